@@ -1,0 +1,70 @@
+"""MAGE trains language-model agents to adapt. Scripts and plugins import from here."""
+
+from mage_core.config.layers import load_config
+from mage_core.config.schema import Config
+from mage_core.errors import TrainingError, UserError
+from mage_core.evaluation.evaluate import evaluate
+from mage_core.evaluation.results import Evaluation
+from mage_core.game import GameView, Observation, numbered_tasks, task_number
+from mage_core.generation import Request, Response, Sampling
+from mage_core.hookspecs import hookimpl
+from mage_core.model import Model, ModelOptions
+from mage_core.protocols import (
+    Engine,
+    Entry,
+    Environment,
+    Game,
+    Generator,
+    Learner,
+    Lesson,
+    Normalizer,
+    Opponent,
+    Optimizer,
+    Player,
+    Reflector,
+    Review,
+    Sampler,
+    Setting,
+    Shaper,
+)
+from mage_core.training.train import TrainedRun, train
+from mage_core.trajectory import MetaEpisode, Turn
+
+__all__ = [
+    "Config",
+    "Engine",
+    "Entry",
+    "Environment",
+    "Evaluation",
+    "Game",
+    "GameView",
+    "Generator",
+    "Learner",
+    "Lesson",
+    "MetaEpisode",
+    "Model",
+    "ModelOptions",
+    "Normalizer",
+    "Observation",
+    "Opponent",
+    "Optimizer",
+    "Player",
+    "Reflector",
+    "Request",
+    "Response",
+    "Review",
+    "Sampler",
+    "Sampling",
+    "Setting",
+    "Shaper",
+    "TrainedRun",
+    "TrainingError",
+    "Turn",
+    "UserError",
+    "evaluate",
+    "hookimpl",
+    "load_config",
+    "numbered_tasks",
+    "task_number",
+    "train",
+]

@@ -1,0 +1,3 @@
+from mage_core.cli import main
+
+main()

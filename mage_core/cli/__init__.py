@@ -1,0 +1,15 @@
+"""The `mage` command."""
+
+import sys
+
+from mage_core.cli.commands import app
+from mage_core.cli.terminal import printable
+from mage_core.errors import TrainingError, UserError
+
+
+def main() -> None:
+    try:
+        app(prog_name="mage")
+    except (UserError, TrainingError) as error:
+        print(f"mage: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)

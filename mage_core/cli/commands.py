@@ -1,0 +1,105 @@
+"""Thin commands over the Python API."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import attrs
+import typer
+
+import mage_core
+from mage_core import jsonl
+from mage_core.cli.play import Session
+from mage_core.cli.tables import components, results_tables, table
+from mage_core.cli.terminal import printable, reporting
+from mage_core.cohort import run_together
+from mage_core.config import files
+from mage_core.config.layers import resolve
+from mage_core.registry import Registry
+
+app = typer.Typer(
+    help="Train language-model agents to adapt: play, reflect, play better.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Source = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a recipe's name.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[key=value ...]", help="Each value is YAML.")
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder to write to.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def train(
+    source: Source,
+    overrides: Overrides = None,
+    out: Out = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue a stopped run.")] = False,
+) -> None:
+    """Train a model, and compare it with the one it started from."""
+    with reporting() as progress:
+        run = mage_core.train(source, overrides or (), out=out, resume=resume, progress=progress)
+    print(results_tables({"before": run.before, "after": run.after}))
+    print(printable(f"\nThe run is in {run.path}"))
+
+
+@app.command("eval")
+def evaluate(
+    source: Annotated[str, typer.Argument(metavar="CONFIG|RUN", help="A config or a run folder.")],
+    overrides: Overrides = None,
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure each attempt, beside the same model with no memory."""
+    with reporting() as progress:
+        found = mage_core.evaluate(source, overrides or (), out=out, progress=progress)
+    print(json.dumps(attrs.asdict(found)) if as_json else results_tables({"agent": found}))
+
+
+@app.command()
+def play(
+    source: Source,
+    overrides: Overrides = None,
+    task: Annotated[str | None, typer.Option(metavar="ID", help="The task to play.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play one attempt yourself, with an action on each line."""
+    run_together([Session(mage_core.load_config(source, overrides or ()), task, as_json).run])
+
+
+@app.command()
+def score(
+    source: Source,
+    file: Annotated[Path, typer.Argument(metavar="FILE.jsonl", help="A meta-episode a line.")],
+    overrides: Overrides = None,
+) -> None:
+    """Print meta-episodes again, with each turn's score, return and advantage."""
+    config = mage_core.load_config(source, overrides or ())
+    lines = list(jsonl.read(file))
+    credited = config.normalizer.normalize([config.shaper.shape(episode) for _, episode in lines])
+    for (record, _), episode in zip(lines, credited, strict=True):
+        for given, turn in zip(record["turns"], episode.turns, strict=True):
+            given.update(jsonl.credit_of(turn))
+        print(json.dumps(record))
+
+
+@app.command()
+def config(source: Source, overrides: Overrides = None) -> None:
+    """Print a config with every key spelled out."""
+    print(files.dump(resolve(source, overrides or ()).data), end="")
+
+
+@app.command()
+def plugins(as_json: AsJson = False) -> None:
+    """List the recipes and components that are installed."""
+    registry = Registry()
+    listed = components(registry)
+    rows = [[each[key] for key in ("kind", "name", "package", "summary")] for each in listed]
+    print(json.dumps(listed) if as_json else table(rows, left=4))
+    for failure in registry.broken:
+        print(f"warning: {printable(failure)}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""From files, recipes and overrides to a typed `Config`."""

@@ -1,0 +1,178 @@
+"""Builds a config from its layers: what it extends, its own file, and the overrides."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import attrs
+
+from mage_core.config import files
+from mage_core.config.convert import KINDS, Converter, options_of, spelled_out
+from mage_core.config.methods import METHODS
+from mage_core.config.schema import Config
+from mage_core.errors import UserError, unknown
+from mage_core.registry import Registry
+
+Source: TypeAlias = str | Path | Mapping[str, Any]
+"""A YAML file, a recipe's name, or the keys themselves."""
+Overrides: TypeAlias = Sequence[str] | Mapping[str, Any]
+"""`key=value` strings, or a mapping whose keys may have dots."""
+Layer: TypeAlias = list[tuple[str, Any]]
+
+DEFAULTS = {
+    "sampler": {"name": "weighted"},
+    "reflector": {"name": "self"},
+    "shaper": {"name": "differential"},
+    "normalizer": {"name": "per-opponent"},
+    "engine": {"name": "local"},
+}
+SUITE_KEYS = ("environment", "population", "episodes", "rollout", "prompts", "reflector", "eval")
+
+
+@attrs.frozen
+class Resolved:
+    """A checked config, with what was needed to build it."""
+
+    config: Config
+    suites: dict[str, Config]
+    data: dict[str, Any]
+    """Every key spelled out, as plain data."""
+    registry: Registry
+
+
+def load_config(source: Source, overrides: Overrides = ()) -> Config:
+    """Resolves a config, or raises `UserError`."""
+    return resolve(source, overrides).config
+
+
+def resolve(source: Source, overrides: Overrides = ()) -> Resolved:
+    registry = Registry()
+    layers = [*_layers(source, Path.cwd(), registry, ()), _override_layer(overrides)]
+    plugins = _load_plugins(layers, registry)
+    converter = Converter(registry)
+    try:
+        data: dict[str, Any] = DEFAULTS
+        if "grpo" in registry.provided("optimizer"):
+            data = data | {"optimizer": {"name": "grpo"}}
+        for layer in layers:
+            data = _applied(data, layer, registry)
+        config = converter.to_config(data | {"plugins": plugins})
+        suites = {
+            name: _suite(name, data, keys, converter, registry)
+            for name, keys in config.eval.suites.items()
+        }
+    except UserError as error:
+        if isinstance(source, Mapping):
+            raise
+        raise UserError(f"{source}: {error}") from error
+    return Resolved(config, suites, converter.to_data(config), registry)
+
+
+def _layers(
+    source: Source, folder: Path, registry: Registry, extending: tuple[Path, ...]
+) -> Iterator[Layer]:
+    if isinstance(source, Mapping):
+        data = dict(source)
+    else:
+        path = _locate(str(source), folder, registry, extending)
+        data, folder, extending = files.read(path), path.parent, (*extending, path)
+    if (parent := data.pop("extends", None)) is not None:
+        yield from _layers(str(parent), folder, registry, extending)
+    yield _anchored(list(data.items()), folder)
+
+
+def _locate(name: str, folder: Path, registry: Registry, extending: tuple[Path, ...]) -> Path:
+    path = (folder / Path(name).expanduser()).resolve()
+    if not path.is_file():
+        if path.suffix in (".yaml", ".yml"):
+            raise UserError(f"there is no config file {path}")
+        path = registry.find("recipe", name)
+    if path in extending:
+        raise UserError(f"extends goes in a circle: {' -> '.join(map(str, (*extending, path)))}")
+    return path
+
+
+def _override_layer(overrides: Overrides) -> Layer:
+    if isinstance(overrides, Mapping):
+        return _anchored(list(overrides.items()), Path.cwd())
+    layer = []
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not key or not equals:
+            raise UserError(f"expected an override such as train.steps=10, not {override!r}")
+        layer.append((key, files.parse(value, override)))
+    return _anchored(layer, Path.cwd())
+
+
+def _anchored(layer: Layer, folder: Path) -> Layer:
+    """Nests dotted keys, and makes paths mean the same from any working directory."""
+    nested = []
+    for dotted, value in layer:
+        key, *inner = str(dotted).split(".")
+        value = str(value) if isinstance(value, Path) else value
+        for part in reversed(inner):
+            value = {part: value}
+        if key == "plugins":
+            paths = value if isinstance(value, list | tuple) else [value] if value else []
+            value = [str((folder / Path(str(path)).expanduser()).resolve()) for path in paths]
+        elif key == "model" and isinstance(value, dict) and value.get("path"):
+            local = folder / Path(str(value["path"])).expanduser()
+            value = value | {"path": str(local.resolve())} if local.is_dir() else value
+        nested.append((key, value))
+    return nested
+
+
+def _load_plugins(layers: list[Layer], registry: Registry) -> list[str]:
+    """The files of all layers add up, since an extended config may need its own."""
+    named = (value for layer in layers for key, value in layer if key == "plugins")
+    paths = list(dict.fromkeys(path for paths in named for path in paths))
+    for path in paths:
+        registry.add_file(Path(path))
+    return paths
+
+
+def _applied(data: dict[str, Any], layer: Layer, registry: Registry) -> dict[str, Any]:
+    method = dict(layer).get("method")
+    if method is not None and str(method) not in METHODS:
+        raise UserError(unknown("method", method, METHODS))
+    preset = METHODS[method].items() if method else ()
+    for key, value in [*preset, *layer]:
+        old = data.get(key)
+        if key in KINDS.values() and value is not None:
+            value = spelled_out(value)
+            if old and "name" in old and value.get("name", old["name"]) != old["name"]:
+                old = _carried_over(key, old, value["name"], registry)
+        data = data | {key: _merged(old, value)}
+    return data
+
+
+def _carried_over(kind: str, old: dict[str, Any], name: Any, registry: Registry) -> dict[str, Any]:
+    """A swap keeps the options that were set and still apply, so it changes one thing only."""
+    before = options_of(registry.find(kind, old["name"]))
+    after = options_of(registry.find(kind, name))
+    mistyped = old.keys() - before.keys()
+    return {
+        key: value
+        for key, value in old.items()
+        if key in mistyped or (key in after and value != before[key].default)
+    }
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    # An empty mapping can only be meant to clear, as in `eval.suites={}`.
+    return old | {k: v if v == {} else _merged(old.get(k), v) for k, v in new.items()}
+
+
+def _suite(
+    name: str, data: dict[str, Any], keys: dict[str, Any], converter: Converter, registry: Registry
+) -> Config:
+    try:
+        layer = _override_layer(keys)
+        for key, _ in layer:
+            if key not in SUITE_KEYS:
+                raise UserError(unknown("suite key", key, SUITE_KEYS))
+        return converter.to_config(_applied(data, layer, registry))
+    except UserError as error:
+        raise UserError(f"eval.suites.{name}: {error}") from error

@@ -1,0 +1,22 @@
+"""The presets that `method:` names."""
+
+from typing import Any
+
+
+def _trained(attempts: int, shaper: str, step_weight: float, group_size: int) -> dict[str, Any]:
+    return {
+        "episodes": {"attempts": attempts},
+        "reflector": "self" if attempts > 1 else "none",
+        "shaper": shaper,
+        "normalizer": {"step_weight": step_weight},
+        "train": {"group_size": group_size},
+    }
+
+
+TRAINED = {
+    "mage": _trained(3, "differential", 1.0, 8),
+    "lamer": _trained(3, "cumulative", 1.0, 8),
+    "gigpo": _trained(1, "single", 1.0, 24),
+    "grpo": _trained(1, "single", 0.0, 24),
+}
+METHODS = TRAINED | {"react": {"reflector": "none"}, "reflexion": {"reflector": "self"}}

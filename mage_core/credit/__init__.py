@@ -1,0 +1,1 @@
+"""From rewards to advantages: pure functions, with no model."""

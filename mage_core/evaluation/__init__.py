@@ -1,0 +1,1 @@
+"""Measures each attempt, beside a control without memory."""

@@ -1,0 +1,52 @@
+"""What the two sides of a game see."""
+
+import attrs
+
+from mage_core.errors import UserError
+
+
+@attrs.frozen
+class Observation:
+    """What the agent sees at the start of an attempt and after each of its actions."""
+
+    text: str
+    actions: tuple[str, ...] | None = None
+    """The legal actions, each on one line, or None where they can't be listed."""
+    anchor: str | None = None
+    """Names the state, so that turns taken in it are compared. By default, the turn's number."""
+    reward: float = 0.0
+    """Earned since the previous observation."""
+    done: bool = False
+    success: bool = False
+    invalid: bool = False
+    """The last action was refused and changed nothing, which `text` should say."""
+    remarks: tuple[str, ...] | None = None
+    """What a reflection on this attempt may say when the model acts among legal choices."""
+
+
+@attrs.frozen(kw_only=True)
+class GameView:
+    """The opponent's side of a game."""
+
+    text: str
+    to_move: bool
+    actions: tuple[str, ...] | None = None
+    own_moves: tuple[str, ...] = ()
+    agent_moves: tuple[str, ...] = ()
+    """Those that the rules have shown to the opponent."""
+    earlier: tuple["GameView", ...] = ()
+    """How each earlier attempt of the meta-episode ended. The rollout fills this in."""
+
+
+def numbered_tasks(split: str) -> range:
+    """Disjoint task numbers, for an environment that generates its tasks."""
+    splits = {"test": range(10**6), "train": range(10**6, 10**9)}
+    if split not in splits:
+        raise UserError(f"this environment has the splits train and test, but no {split!r}")
+    return splits[split]
+
+
+def task_number(task: str) -> int:
+    if not task.isdecimal():
+        raise UserError(f"this environment's tasks are numbers from 0, but {task!r} is none")
+    return int(task)

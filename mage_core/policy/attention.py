@@ -1,0 +1,97 @@
+"""Attention over a prefix tree: SDPA on a CPU, and FlexAttention on a GPU."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention.flex_attention import BlockMask, flex_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
+
+from mage_core.policy.policy import Attend
+from mage_core.policy.tree import PrefixTree
+
+BLOCK = 128
+
+
+def tree_attention(tree: PrefixTree, device: torch.device) -> Attend:
+    if device.type == "cuda":
+        return FlexTreeAttention(tree, device, _compiled_flex())
+    return DenseTreeAttention(tree)
+
+
+def _visibility(
+    ends: Tensor, depths: Tensor, window: int | None
+) -> Callable[[Any, Any, Tensor, Tensor], Tensor]:
+    def visible(batch: Any, head: Any, i: Tensor, j: Tensor) -> Tensor:
+        on_path = (j <= i) & (i < ends[j])
+        return on_path & (depths[i] - depths[j] < window) if window else on_path
+
+    return visible
+
+
+class DenseTreeAttention:
+    def __init__(self, tree: PrefixTree) -> None:
+        self._tree = tree
+        self._masks: dict[tuple[int | None, torch.dtype], Tensor] = {}
+
+    def __call__(
+        self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
+    ) -> Tensor:
+        if (window, q.dtype) not in self._masks:
+            ends, depths = torch.as_tensor(self._tree.ends), torch.as_tensor(self._tree.depths)
+            nodes = torch.arange(len(ends))
+            visible = _visibility(ends, depths, window)(None, None, nodes[:, None], nodes)
+            # Given booleans, SDPA would make and keep a copy like this for every layer.
+            self._masks[window, q.dtype] = torch.where(visible, 0, -torch.inf).to(q.dtype)
+        mask = self._masks[window, q.dtype]
+        output = scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=True)
+        return output.transpose(1, 2)
+
+
+class FlexTreeAttention:
+    """Pads to whole blocks, with nodes that see only themselves."""
+
+    def __init__(self, tree: PrefixTree, device: torch.device, kernel: Callable[..., Any]) -> None:
+        self._size = len(tree.ends)
+        self._padding = -self._size % BLOCK
+        alone = torch.arange(self._size, self._size + self._padding) + 1
+        self._ends = torch.cat([torch.as_tensor(tree.ends), alone]).to(device)
+        self._depths = pad(torch.as_tensor(tree.depths), (0, self._padding)).to(device)
+        self._kernel = kernel
+        self._masks: dict[int | None, BlockMask] = {}
+
+    def __call__(
+        self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
+    ) -> Tensor:
+        if window not in self._masks:
+            self._masks[window] = self.block_mask(window)
+        q, k, v = (pad(each, (0, 0, 0, self._padding)).contiguous() for each in (q, k, v))
+        mask = self._masks[window]
+        output: Tensor = self._kernel(q, k, v, block_mask=mask, scale=scale, enable_gqa=True)
+        return output[:, :, : self._size].transpose(1, 2)
+
+    def block_mask(self, window: int | None) -> BlockMask:
+        """Reads the blocks off the subtrees' ends, so that no mask is compiled or materialized."""
+        earliest, latest = self._ends.view(-1, BLOCK).aminmax(dim=1)
+        starts = torch.arange(len(latest), device=latest.device) * BLOCK
+        queries = starts[:, None]
+        touched = (starts <= queries) & (queries < latest)
+        full = (starts < queries) & (queries + BLOCK <= earliest) & (not window)
+        return BlockMask.from_kv_blocks(
+            *_listed(touched & ~full),
+            *_listed(full),
+            BLOCK_SIZE=BLOCK,
+            mask_mod=_visibility(self._ends, self._depths, window),
+        )
+
+
+def _listed(blocks: Tensor) -> tuple[Tensor, Tensor]:
+    chosen = blocks.int()[None, None]
+    return chosen.sum(-1).int(), chosen.argsort(dim=-1, descending=True, stable=True).int()
+
+
+@functools.cache
+def _compiled_flex() -> Callable[..., Any]:
+    return torch.compile(flex_attention)

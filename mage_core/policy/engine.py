@@ -1,0 +1,147 @@
+"""The local engine: continuous batching over a cache of shared prefixes."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+import attrs
+import torch
+from torch import Tensor
+
+from mage_core.cohort import parked, settled
+from mage_core.errors import TrainingError, UserError
+from mage_core.generation import Request, Response
+from mage_core.policy.cache import PrefixCache, slot_bytes
+from mage_core.policy.draft import Draft, draw
+from mage_core.policy.policy import Policy
+from mage_core.policy.tiles import CachedAttention, Span
+
+NEW_TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 16384}
+
+
+@attrs.define(eq=False)
+class _Job:
+    draft: Draft
+    answer: "asyncio.Future[Response]"
+    path: list[int] = attrs.Factory(list)
+
+
+class LocalEngine:
+    def __init__(self, policy: Policy, cache_gb: float | None, max_sequences: int) -> None:
+        self._policy = policy
+        self._cache_gb = cache_gb
+        self._max_sequences = max_sequences
+        self._cache: PrefixCache | None = None
+        self._arrived: list[_Job] = []
+        self._server: asyncio.Task[None] | None = None
+        self.tokens_computed = 0
+
+    async def generate(self, request: Request) -> Response:
+        draft = Draft(request, self._policy.codec)
+        if draft.response:
+            return draft.response
+        job = _Job(draft, asyncio.get_running_loop().create_future())
+        self._arrived.append(job)
+        if self._server is None or self._server.done():
+            self._server = asyncio.create_task(self._serve())
+        return await parked(job.answer)
+
+    def count_tokens(self, text: str) -> int:
+        return self._policy.codec.count(text)
+
+    def sync(self) -> None:
+        self._cache = None
+
+    async def _serve(self) -> None:
+        waiting: deque[_Job] = deque()
+        running: list[_Job] = []
+        try:
+            while waiting or running or self._arrived:
+                # A GPU's results vary anyway, so it doesn't wait for slow environments.
+                await (settled() if self._policy.device.type == "cpu" else asyncio.sleep(0))
+                waiting += sorted(
+                    self._arrived, key=lambda j: (j.draft.tokens, j.draft.request.seed)
+                )
+                self._arrived = []
+                self._advance(running, waiting)
+                for job in running:
+                    if job.draft.response and not job.answer.done():
+                        job.answer.set_result(job.draft.response)
+                running = [job for job in running if not job.answer.done()]
+        except BaseException as error:
+            self._cache = None  # It may name slots that were never written.
+            unanswered, self._arrived = [*running, *waiting, *self._arrived], []
+            if not isinstance(error, Exception):
+                raise
+            for job in unanswered:
+                if not job.answer.done():
+                    job.answer.set_exception(error)
+
+    @torch.inference_mode()
+    def _advance(self, running: list[_Job], waiting: deque[_Job]) -> None:
+        """Admits what fits, and samples one token for every running job."""
+        cache = self._cache = self._cache or PrefixCache(self._capacity())
+        spans: list[Span] = []
+        tokens: list[int] = []
+        depths: list[int] = []
+        rows: dict[int, int] = {}
+
+        def schedule(job: _Job) -> None:
+            sequence = job.draft.tokens
+            if len(sequence) - len(job.path) > cache.room:
+                cache.keep_only(other.path for other in running)
+            # A cached last token is computed again, for its hidden state.
+            new = cache.extend(job.path, sequence) or int(job.path[-1] not in rows)
+            if new:
+                spans.append(Span(tuple(job.path), range(len(tokens), len(tokens) + new)))
+                rows.update(zip(job.path[-new:], spans[-1].rows, strict=True))
+                tokens.extend(sequence[-new:])
+                depths.extend(range(len(sequence) - new, len(sequence)))
+
+        for job in running:
+            schedule(job)
+        spare = cache.capacity - sum(job.draft.longest for job in running)
+        while waiting and len(running) < self._max_sequences and waiting[0].draft.longest <= spare:
+            running.append(waiting.popleft())
+            spare -= running[-1].draft.longest
+            schedule(running[-1])
+            if len(tokens) >= NEW_TOKENS_AT_ONCE[self._policy.device.type]:
+                break
+        if not running:
+            needed = waiting[0].draft.longest
+            raise UserError(
+                f"a turn of {needed} tokens doesn't fit the cache: raise engine.cache_gb"
+            )
+
+        policy = self._policy
+        if policy.shares_prefixes:
+            attend = CachedAttention(cache, spans, policy.device)
+            hidden = policy.hidden(tokens, depths, attend)
+            hidden = hidden[[rows[job.path[-1]] for job in running]]
+            self.tokens_computed += len(tokens)
+        else:
+            hidden = torch.stack([policy.hidden(job.draft.tokens)[-1] for job in running])
+        self._sample([job.draft for job in running], hidden)
+
+    def _sample(self, drafts: Sequence[Draft], hidden: Tensor) -> None:
+        if not hidden.isfinite().all():
+            raise TrainingError("the model's output is not finite")
+        alike = defaultdict(list)
+        for row, draft in enumerate(drafts):
+            alike[draft.request.sampling, draft.request.constrained].append(row)
+        for (sampling, _), rows in alike.items():
+            masks = [mask for row in rows if (mask := drafts[row].mask)]
+            logits = self._policy.logits(hidden[rows], masks or None)
+            columns, logprobs = draw(logits, sampling, [drafts[row].rng.random() for row in rows])
+            for n, (column, logprob) in enumerate(
+                zip(columns.tolist(), logprobs.tolist(), strict=True)
+            ):
+                drafts[rows[n]].take(masks[n][column] if masks else column, logprob)
+
+    def _capacity(self) -> int:
+        device = self._policy.device
+        size = (self._cache_gb or 1) * 2**30
+        if device.type == "cuda" and self._cache_gb is None:
+            idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+            size = (torch.cuda.mem_get_info(device)[0] + idle) / 2
+        return int(size // slot_bytes(self._policy.model.config, self._policy.dtype))

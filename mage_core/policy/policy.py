@@ -1,0 +1,120 @@
+"""A transformers model, run on one flat row of tokens under an attention that we choose."""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import attrs
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from mage_core.policy.codec import Codec
+
+ATTENTION = "mage"
+
+
+class Attend(Protocol):
+    def __call__(
+        self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
+    ) -> Tensor:
+        """Maps [1, heads, tokens, width] to [1, tokens, heads, width]."""
+
+
+def _attention(
+    layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, mask: None, *, attend: Attend, **given: Any
+) -> tuple[Tensor, None]:
+    scale = given.get("scaling") or q.shape[-1] ** -0.5
+    # Under autocast, rotary embeddings leave queries and keys in fp32.
+    return attend(layer, q.to(v.dtype), k.to(v.dtype), v, scale, given.get("sliding_window")), None
+
+
+transformers.AttentionInterface.register(ATTENTION, _attention)
+
+
+@attrs.frozen(eq=False)
+class Policy:
+    model: Any
+    codec: Codec
+    dtype: torch.dtype
+    """Of the arithmetic. The weights are fp32."""
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.model.device)
+
+    @property
+    def shares_prefixes(self) -> bool:
+        """False for a model that must be given one row a turn."""
+        return bool(self.model.config._attn_implementation == ATTENTION)
+
+    @property
+    def layers(self) -> list[nn.Module]:
+        return [m for m in self.model.modules() if isinstance(m, GradientCheckpointingLayer)]
+
+    def trainable(self) -> list[nn.Parameter]:
+        return [weight for weight in self.model.parameters() if weight.requires_grad]
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.device)
+
+    def hidden(
+        self, tokens: Any, depths: Any = None, attend: Attend | None = None, recompute: bool = False
+    ) -> Tensor:
+        """[tokens] -> [tokens, width]. Without `attend`, the tokens are one plain sequence."""
+        given = {"position_ids": self.tensor(depths)[None], "attend": attend} if attend else {}
+        with self._autocast(), self._recomputing(recompute):
+            output = self.model.base_model(
+                input_ids=self.tensor(tokens)[None], use_cache=False, **given
+            )
+        hidden: Tensor = output.last_hidden_state[0]
+        return hidden
+
+    def logits(self, hidden: Tensor, masks: Sequence[Sequence[int]] | None = None) -> Tensor:
+        """[rows, width] -> [rows, vocabulary], or with masks [rows, largest mask], in fp32."""
+        head = self.model.get_output_embeddings()
+        if masks is None:
+            with self._autocast():
+                return self._rescaled(head(hidden).float())
+        most = max(map(len, masks))
+        allowed = self.tensor([[*mask, *[-1] * (most - len(mask))] for mask in masks])
+        weights = nn.functional.embedding(allowed.clamp(min=0), head.weight)
+        logits = torch.einsum("rw,raw->ra", hidden.float(), weights)
+        if head.bias is not None:
+            logits = logits + head.bias[allowed]
+        return self._rescaled(logits).masked_fill(allowed < 0, -torch.inf)
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        self.codec.tokenizer.save_pretrained(folder)
+
+    def load_weights(self, folder: Path) -> None:
+        saved = type(self.model).from_pretrained(folder, dtype=torch.float32, use_safetensors=True)
+        self.model.load_state_dict(saved.state_dict())
+
+    def _rescaled(self, logits: Tensor) -> Tensor:
+        """What Cohere's, Granite's and Gemma's models do after their output heads."""
+        config = self.model.config
+        scale = getattr(config, "logit_scale", 1) / getattr(config, "logits_scaling", 1)
+        logits = logits if scale == 1 else logits * scale
+        cap = getattr(config, "final_logit_softcapping", None)
+        return torch.tanh(logits / cap) * cap if cap else logits
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+
+    @contextlib.contextmanager
+    def _recomputing(self, wanted: bool) -> Iterator[None]:
+        # transformers' own switch works only in training mode, which would bring dropout back.
+        layers = self.layers if wanted else []
+        for layer in layers:
+            layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
+        try:
+            yield
+        finally:
+            for layer in layers:
+                del layer.forward

@@ -1,0 +1,91 @@
+"""The log-probabilities and entropies of a pack's turns, with gradients."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import attrs
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from mage_core.policy.attention import tree_attention
+from mage_core.policy.policy import Policy
+from mage_core.policy.tree import Pack
+
+LOGITS_AT_ONCE = 2**24
+
+
+class Scores(NamedTuple):
+    """A value for each unforced response token, turn after turn."""
+
+    logprobs: Tensor
+    entropies: Tensor
+
+
+@attrs.define
+class _Fork:
+    """One distribution over next tokens, and the sampled tokens that came from it."""
+
+    node: int
+    mask: tuple[int, ...] | None
+    columns: list[int] = attrs.Factory(list)
+    places: list[int] = attrs.Factory(list)
+
+
+def score(policy: Policy, pack: Pack, temperature: float, recompute: bool = False) -> Scores:
+    """With `recompute`, activations are made again in the backward pass instead of being kept."""
+    tree = pack.tree
+    attend = tree_attention(tree, policy.device) if policy.shares_prefixes else None
+    if attend is None and len(tree.tokens) > tree.depths.max() + 1:
+        raise ValueError("this model can't share prefixes, so its packs need a budget of 0")
+    hidden = policy.hidden(tree.tokens, tree.depths, attend, recompute)
+    chunks = list(_chunks(_forks(pack), policy.model.get_output_embeddings().weight.shape))
+    nodes = policy.tensor([fork.node for chunk in chunks for fork in chunk])
+    states = hidden.index_select(0, nodes).split([len(chunk) for chunk in chunks])
+    # A chunk's logits are made again when needed, so only one chunk's are ever in memory.
+    parts = [
+        checkpoint(_head, policy, state, chunk, temperature, use_reentrant=False)
+        if len(chunks) > 1
+        else _head(policy, state, chunk, temperature)
+        for state, chunk in zip(states, chunks, strict=True)
+    ]
+    order = policy.tensor([p for chunk in chunks for fork in chunk for p in fork.places]).argsort()
+    return Scores(*torch.cat(parts, dim=1)[:, order])
+
+
+def _forks(pack: Pack) -> list[_Fork]:
+    forks: dict[tuple[int, tuple[int, ...] | None], _Fork] = {}
+    count = 0
+    for turn, path in zip(pack.turns, pack.tree.paths, strict=True):
+        response = turn.response
+        nodes = path[len(response.prompt_ids) - 1 :].tolist()
+        for place in response.unforced:
+            mask = response.masks[place] if response.masks else None
+            token = response.response_ids[place]
+            fork = forks.setdefault((nodes[place], mask), _Fork(nodes[place], mask))
+            fork.columns.append(mask.index(token) if mask else token)
+            fork.places.append(count)
+            count += 1
+    return list(forks.values())
+
+
+def _chunks(forks: Sequence[_Fork], head: torch.Size) -> Iterator[list[_Fork]]:
+    vocabulary, width = head
+    free = [fork for fork in forks if not fork.mask]
+    masked = [fork for fork in forks if fork.mask]
+    widest = max((len(fork.mask or ()) for fork in masked), default=1)
+    for kind, cost in ((free, vocabulary), (masked, widest * width)):
+        size = max(1, LOGITS_AT_ONCE // cost)
+        yield from (kind[start : start + size] for start in range(0, len(kind), size))
+
+
+def _head(policy: Policy, hidden: Tensor, forks: Sequence[_Fork], temperature: float) -> Tensor:
+    """[forks, width] -> [2, sampled tokens]: log-probabilities, and entropies."""
+    masks = [fork.mask for fork in forks if fork.mask] or None
+    logprobs = (policy.logits(hidden, masks) / temperature).log_softmax(-1)
+    entropies = -(logprobs.exp() * logprobs.clamp(min=-1e4)).sum(-1)
+    rows = policy.tensor([row for row, fork in enumerate(forks) for _ in fork.columns])
+    columns = policy.tensor([column for fork in forks for column in fork.columns])
+    # Unlike indexing, these add up their gradients in a fixed order on a CPU.
+    chosen = logprobs.flatten().index_select(0, rows * logprobs.shape[1] + columns)
+    return torch.stack([chosen, entropies.index_select(0, rows)])

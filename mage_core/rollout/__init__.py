@@ -1,0 +1,1 @@
+"""Plays meta-episodes: attempts, prompts, memory and opponents."""

@@ -1,0 +1,64 @@
+"""Renders prompts. Each runs from the most widely shared text to the least."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+
+from mage_core.config.schema import Rollout, Templates
+from mage_core.errors import UserError
+from mage_core.game import Observation
+from mage_core.protocols import Entry
+
+BUILT_IN = Path(__file__).parent / "templates"
+
+
+class Step(NamedTuple):
+    """A turn as later prompts show it, without the thinking."""
+
+    observation: str | None
+    """None once it is too old to be kept."""
+    action: str
+
+
+class Prompts:
+    def __init__(self, templates: Templates, rollout: Rollout, rules: str) -> None:
+        import jinja2.sandbox
+
+        # Sandboxed, because a run folder from someone else may bring its own templates.
+        jinja = jinja2.sandbox.SandboxedEnvironment(
+            undefined=jinja2.StrictUndefined, trim_blocks=True
+        )
+        self._rules = rules
+        self._observations = rollout.observations
+        self._templates = {}
+        for name, source in attrs.asdict(templates).items():
+            if source is None:
+                source = (BUILT_IN / f"{rollout.actions}-{name}.jinja").read_text("utf-8")
+            try:
+                self._templates[name] = jinja.from_string(source)
+            except jinja2.TemplateSyntaxError as error:
+                raise UserError(f"prompts.{name}, line {error.lineno}: {error}") from error
+
+    def play(self, memory: Sequence[Entry], steps: Sequence[Step], now: Observation) -> str:
+        if self._observations is not None:
+            old = max(0, len(steps) + 1 - self._observations)
+            steps = [*(Step(None, step.action) for step in steps[:old]), *steps[old:]]
+        return self._render(
+            "play", memory=memory, steps=steps, observation=now.text, actions=now.actions
+        )
+
+    def transcript(self, steps: Sequence[Step], last: Observation, reward: float) -> str:
+        return self._render(
+            "transcript", steps=steps, observation=last.text, reward=reward, success=last.success
+        )
+
+    def reflect(self, memory: Sequence[Entry], transcript: Entry) -> str:
+        return self._render("reflect", memory=memory, transcript=transcript.text)
+
+    def _render(self, name: str, **values: Any) -> str:
+        try:
+            return self._templates[name].render(rules=self._rules, **values)
+        except Exception as error:
+            raise UserError(f"prompts.{name}: {error}") from error

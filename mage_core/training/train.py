@@ -1,0 +1,148 @@
+"""A whole run: steps, evaluations and checkpoints, from the start or from where it stopped."""
+
+import datetime
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import attrs
+import cattrs
+
+from mage_core.config.layers import Overrides, Resolved, Source, resolve
+from mage_core.errors import UserError
+from mage_core.evaluation.evaluate import Evaluator
+from mage_core.evaluation.results import Evaluation
+from mage_core.logs import log
+from mage_core.progress import Progress, silent
+from mage_core.rollout.engines import EnginePool
+from mage_core.training import checkpoints
+from mage_core.training.health import concerns
+from mage_core.training.run_folder import RunFolder, require_unused
+from mage_core.training.trainer import Trainer
+
+MAY_CHANGE = ("train.steps", "train.checkpoint_every", "train.keep_checkpoints", "eval.every")
+
+
+@attrs.frozen
+class TrainedRun:
+    path: Path
+    before: Evaluation
+    after: Evaluation
+
+
+def train(
+    source: Source,
+    overrides: Overrides = (),
+    *,
+    out: str | Path | None = None,
+    resume: bool = False,
+    progress: Progress = silent,
+) -> TrainedRun:
+    """Trains a config's model into the folder `out`, by default a new one under `runs/`."""
+    resolved = resolve(source, overrides)
+    run = RunFolder(Path(out) if out else _default_folder(source, resume))
+    if not resume:
+        require_unused(run.path, ", or continue it with --resume")
+    elif RunFolder.find(run.path):
+        _require_same(run, resolved)
+    else:
+        require_unused(run.path, ", since it holds no run to resume")
+    engines = EnginePool(resolved.config.engine, resolved.config.model)
+    evaluator = Evaluator(resolved, engines)
+    trainer = Trainer(resolved.config, engines)
+    with run.locked():
+        if not resume and RunFolder.find(run.path):
+            raise UserError(f"another run was started in {run.path} meanwhile")
+        if checkpoint := checkpoints.latest(run):
+            trainer.load(checkpoint)
+            checkpoints.publish(run, checkpoint)
+        run.begin(resolved.data, trainer.steps_done)
+        log.info("training", run=str(run.path), from_step=trainer.steps_done)
+        _run_steps(resolved, run, trainer, evaluator, progress)
+        evaluations = [cattrs.structure(line, Evaluation) for line in run.lines("evaluations")]
+    return TrainedRun(run.path, evaluations[0], evaluations[-1])
+
+
+def _run_steps(
+    resolved: Resolved, run: RunFolder, trainer: Trainer, evaluator: Evaluator, progress: Progress
+) -> None:
+    config, steps = resolved.config, resolved.config.train.steps
+    history = run.lines("metrics")
+    said: set[str] = set()
+
+    def evaluate() -> None:
+        evaluation = evaluator.evaluate(progress)
+        run.append("evaluations", {"step": trainer.steps_done, **attrs.asdict(evaluation)})
+        success = _rounded([attempt.success for attempt in evaluation.attempts])
+        log.info("evaluated", step=trainer.steps_done, success=success)
+
+    if not run.lines("evaluations"):
+        evaluate()
+    while trainer.steps_done < steps:
+        progress("train", trainer.steps_done, steps)
+        episodes, metrics = trainer.step()
+        step = trainer.steps_done
+        run.record(episodes, metrics)
+        history.append(metrics)
+        _log_step(history, steps)
+        for concern in concerns(history, config):
+            if concern not in said:
+                log.warning(concern, step=step)
+                said.add(concern)
+        resolved.registry.hook.mage_step_end(run=run.path, metrics=metrics)
+        if step == steps or (config.eval.every and step % config.eval.every == 0):
+            evaluate()
+        if step == steps or step % config.train.checkpoint_every == 0:
+            checkpoints.save(run, step, config.train.keep_checkpoints, trainer.save)
+    progress("train", steps, steps)
+
+
+def _log_step(history: list[dict[str, Any]], steps: int) -> None:
+    line = history[-1]
+    left = (steps - line["step"]) * fmean(recent["seconds"] for recent in history[-10:])
+    log.info(
+        f"step {line['step']}/{steps}",
+        reward=_rounded(line["reward_by_attempt"]),
+        entropy=round(line.get("entropy", 0), 2),
+        seconds=round(line["seconds"], 1),
+        left=str(datetime.timedelta(seconds=round(left))),
+    )
+
+
+def _rounded(values: list[float | None]) -> list[float | None]:
+    return [value and round(value, 2) for value in values]
+
+
+def _default_folder(source: Source, resume: bool) -> Path:
+    """The first free one of runs/NAME, runs/NAME-2 and so on, or the last taken to resume."""
+    name = Path(source).stem if isinstance(source, str | Path) else "run"
+    last = Path("runs", name)
+    for number in itertools.count(2):
+        following = Path("runs", f"{name}-{number}")
+        if not last.exists() or (resume and not following.exists()):
+            break
+        last = following
+    return last
+
+
+def _require_same(run: RunFolder, resolved: Resolved) -> None:
+    changes = [
+        f"{key} was {old!r} and is now {new!r}"
+        for key, old, new in _differences("", run.config(), resolved.data)
+        if key not in MAY_CHANGE
+    ]
+    if changes:
+        raise UserError(f"can't resume {run.path} with another config: {'; '.join(changes)}")
+    reached = checkpoints.latest(run)
+    if reached and int(reached.name.removeprefix("step-")) > resolved.config.train.steps:
+        raise UserError(f"{run.path} has reached {reached.name}, which is beyond train.steps")
+
+
+def _differences(key: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for inner in old | new:
+            yield from _differences(f"{key}.{inner}".lstrip("."), old.get(inner), new.get(inner))
+    elif old != new:
+        yield key, old, new

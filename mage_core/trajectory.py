@@ -1,0 +1,52 @@
+"""Turns and meta-episodes: the frozen data that flows from rollouts to the optimizer."""
+
+from typing import Literal
+
+import attrs
+
+from mage_core.generation import Response
+
+
+@attrs.frozen(kw_only=True)
+class Turn:
+    attempt: int
+    """Counted from 0. A reflection belongs to the attempt after it."""
+    kind: Literal["play", "reflect"]
+    anchor: str | None = None
+    reward: float = 0.0
+    penalty: float = 0.0
+
+    observation: str = ""
+    answer: str = ""
+    """The action or remark that was read from the response."""
+    invalid: bool = False
+    response: Response = Response()
+
+    # A shaper sets these four, and a normalizer the last.
+    score: float = 0.0
+    shaped_reward: float = 0.0
+    discount: float = 1.0
+    """Applies to the next turn's return."""
+    return_: float = 0.0
+    advantage: float = 0.0
+
+
+@attrs.frozen
+class Outcome:
+    """How one attempt ended."""
+
+    task: str
+    reward: float
+    success: bool
+    observation: str
+
+
+@attrs.frozen(kw_only=True)
+class MetaEpisode:
+    group: str
+    opponent: str | None
+    """The label of its entry in the population."""
+    turns: tuple[Turn, ...]
+    outcomes: tuple[Outcome, ...] = ()
+    forgotten: int = 0
+    """Memory entries that were dropped to stay within the budget."""

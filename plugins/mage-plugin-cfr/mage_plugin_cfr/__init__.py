@@ -1,0 +1,67 @@
+"""The `cfr` opponent."""
+
+import functools
+import random
+from typing import Any, cast
+
+import attrs
+import pyspiel
+from attrs.validators import ge
+
+from mage_core import GameView, Opponent, Setting, UserError, hookimpl
+from mage_plugin_openspiel import SpielView, spiel_game
+
+
+@attrs.frozen
+class Cfr:
+    """Plays near an equilibrium: the average policy of counterfactual regret minimization."""
+
+    iterations: int = attrs.field(default=1000, validator=ge(1))
+    greedy: bool = False
+    """Takes the likeliest action instead of sampling."""
+    max_states: int = attrs.field(default=300_000, validator=ge(1))
+    """Every iteration visits the whole game, so one with more states is refused."""
+
+    def start(self, setting: Setting) -> "Equilibrium":
+        policy = _solved(str(spiel_game(setting)), self.iterations, self.max_states)
+        return Equilibrium(policy, self.greedy)
+
+
+@attrs.frozen
+class Equilibrium:
+    policy: dict[str, list[tuple[int, float]]]
+    greedy: bool
+
+    def act(self, view: GameView, rng: random.Random) -> str:
+        view = cast(SpielView, view)
+        actions, chances = zip(*self.policy[view.information], strict=True)
+        if self.greedy:
+            return view.names[actions[chances.index(max(chances))]]
+        return view.names[rng.choices(actions, chances)[0]]
+
+
+@functools.cache
+def _solved(name: str, iterations: int, max_states: int) -> dict[str, list[tuple[int, float]]]:
+    game = pyspiel.load_game(name)
+    if not game.get_type().provides_information_state_string:
+        raise UserError("it needs a game with information states")
+    if _larger_than(game, max_states):
+        raise UserError(f"the game has more than {max_states:,} states (max_states). Try mcts.")
+    solver = pyspiel.CFRSolver(game)
+    for _ in range(iterations):
+        solver.evaluate_and_update_policy()
+    return dict(solver.tabular_average_policy().policy_table())
+
+
+def _larger_than(game: Any, limit: int) -> bool:
+    unvisited, count = [game.new_initial_state()], 0
+    while unvisited and count <= limit:
+        state = unvisited.pop()
+        unvisited += map(state.child, state.legal_actions())
+        count += 1
+    return count > limit
+
+
+@hookimpl
+def mage_opponents() -> dict[str, type[Opponent]]:
+    return {"cfr": Cfr}

@@ -1,0 +1,9 @@
+"""The `grpo` optimizer."""
+
+from mage_core import Optimizer, hookimpl
+from mage_plugin_grpo.options import Grpo
+
+
+@hookimpl
+def mage_optimizers() -> dict[str, type[Optimizer]]:
+    return {"grpo": Grpo}

@@ -1,0 +1,41 @@
+"""The optimizer's options, which can be read without importing torch."""
+
+from typing import TYPE_CHECKING, Literal
+
+import attrs
+from attrs.validators import ge, gt, lt, optional
+
+from mage_core import Learner
+
+if TYPE_CHECKING:
+    from mage_core.policy import Policy
+
+
+@attrs.frozen
+class Grpo:
+    """The clipped surrogate, with each turn's advantage on all its tokens."""
+
+    learning_rate: float = attrs.field(default=2e-5, validator=ge(0))
+    schedule: Literal["constant", "linear"] = "constant"
+    """`linear` lowers the rate to 0 over the run."""
+    momentum: float = attrs.field(default=0.9, validator=[ge(0), lt(1)])
+    """AdamW's first beta."""
+    weight_decay: float = attrs.field(default=0.01, validator=ge(0))
+    clip: float = attrs.field(default=0.2, validator=gt(0))
+    dual_clip: float = attrs.field(default=3.0, validator=gt(1))
+    entropy_bonus: float = attrs.field(default=0.001, validator=ge(0))
+    kl: float = attrs.field(default=0.0, validator=ge(0))
+    """Weight of the divergence from the starting model, a copy of which is then kept."""
+    gradient_clip: float = attrs.field(default=1.0, validator=gt(0))
+    minibatch: int | None = attrs.field(default=None, validator=optional(ge(1)))
+    """Turns for each change of the weights. By default, all of a step's."""
+    epochs: int = attrs.field(default=1, validator=ge(1))
+    pack_tokens: int | None = attrs.field(default=None, validator=optional(ge(1)))
+    """Tokens in one forward pass: by default 768 on a CPU and 16,384 on a GPU."""
+    max_logprob_gap: float = attrs.field(default=0.5, validator=gt(0))
+    """Training stops if the engine's log-probabilities are further than this off, on average."""
+
+    def start(self, policy: "Policy") -> Learner:
+        from mage_plugin_grpo.learner import GrpoLearner
+
+        return GrpoLearner(self, policy)

@@ -1,0 +1,50 @@
+"""The `mcts` opponent."""
+
+import random
+from typing import cast
+
+import attrs
+import pyspiel
+from attrs.validators import ge
+
+from mage_core import GameView, Opponent, Setting, hookimpl
+from mage_plugin_openspiel import SpielView, spiel_game
+
+MEMORY_MB = 1000
+
+
+@attrs.frozen
+class Mcts:
+    """Monte Carlo tree search. Where cards are hidden, it searches one guess at them."""
+
+    simulations: int = attrs.field(default=100, validator=ge(2))
+    uct_c: float = attrs.field(default=1.4, validator=ge(0))
+    rollouts: int = attrs.field(default=1, validator=ge(1))
+    """Random games that value a new leaf."""
+    solve: bool = True
+    """Backs up proven wins and losses."""
+
+    def start(self, setting: Setting) -> "Mcts":
+        spiel_game(setting)
+        return self
+
+    def act(self, view: GameView, rng: random.Random) -> str:
+        view = cast(SpielView, view)
+        state = view.imagine(rng)
+        evaluator = pyspiel.RandomRolloutEvaluator(self.rollouts, rng.getrandbits(31))
+        bot = pyspiel.MCTSBot(
+            state.get_game(),
+            evaluator,
+            uct_c=self.uct_c,
+            max_simulations=self.simulations,
+            max_memory_mb=MEMORY_MB,
+            solve=self.solve,
+            seed=rng.getrandbits(31),
+            verbose=False,
+        )
+        return view.names[bot.step(state)]
+
+
+@hookimpl
+def mage_opponents() -> dict[str, type[Opponent]]:
+    return {"mcts": Mcts}

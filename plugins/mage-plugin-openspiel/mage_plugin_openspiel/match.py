@@ -1,0 +1,121 @@
+"""One play of an OpenSpiel game."""
+
+import random
+from typing import Any
+
+import attrs
+import pyspiel
+
+from mage_core import GameView, Observation
+
+
+@attrs.frozen(kw_only=True)
+class SpielView(GameView):
+    """What a solver needs besides, with nothing that the rules hide from it."""
+
+    information: str
+    """OpenSpiel's name for all that this side knows."""
+    names: dict[int, str]
+    """The legal actions, by their OpenSpiel numbers."""
+    _state: Any = attrs.field(repr=False)
+
+    def imagine(self, rng: random.Random) -> Any:
+        """A state that fits what this side knows, with whatever is hidden drawn anew."""
+        if _is_open(self._state.get_game()):
+            return self._state.clone()
+        dice = pyspiel.UniformProbabilitySampler(rng.getrandbits(31), 0.0, 1.0)
+        return self._state.resample_from_infostate(self._state.current_player(), dice)
+
+
+class Match:
+    """Override `describe`, `name`, `anchor` and `remarks` to word a game."""
+
+    def __init__(self, game: Any, player: int, reward_scale: float, rng: random.Random) -> None:
+        self.state = game.new_initial_state()
+        self.player = player
+        self.moves: list[tuple[int, str]] = []
+        """Who played what, without chance."""
+        self._game = game
+        self._reward_scale = reward_scale
+        self._rng = rng
+        self._paid = 0.0
+        self._refused = False
+        self._roll()
+
+    def describe(self, player: int) -> str:
+        kind = self._game.get_type()
+        # Where something is hidden, a player needs all it has seen, and not just the table.
+        recall = kind.provides_information_state_string and not _is_open(self._game)
+        if recall or not kind.provides_observation_string:
+            return str(self.state.information_state_string(player)).strip()
+        return str(self.state.observation_string(player)).strip()
+
+    def name(self, action: int) -> str:
+        return " ".join(self.state.action_to_string(action).split())
+
+    def anchor(self) -> str:
+        return f"{self.player} {self.describe(self.player)}"
+
+    def remarks(self) -> tuple[str, ...] | None:
+        return None
+
+    def observe(self) -> Observation:
+        total = self.state.returns()[self.player] * self._reward_scale
+        reward, self._paid = total - self._paid, total
+        done = self.state.is_terminal()
+        return Observation(
+            "That is not a legal action.\n" * self._refused + self.describe(self.player),
+            tuple(self._names().values()),
+            self.anchor(),
+            reward,
+            done,
+            success=done
+            and self.state.returns()[self.player] > self.state.returns()[1 - self.player],
+            invalid=self._refused,
+            remarks=self.remarks(),
+        )
+
+    def step(self, action: str) -> None:
+        self._refused = action not in self._names().values()
+        if not self._refused:
+            self.reply(action)
+
+    def view(self) -> SpielView:
+        other = 1 - self.player
+        to_move = self.state.current_player() == other
+        names = self._names() if to_move else {}
+        knows = self._game.get_type().provides_information_state_string
+        return SpielView(
+            text=self.describe(other),
+            to_move=to_move,
+            actions=tuple(names.values()),
+            own_moves=self.moves_of(other),
+            agent_moves=self.moves_of(self.player) if self.moves_are_public() else (),
+            information=self.state.information_state_string(other) if knows else "",
+            names=names,
+            state=self.state,
+        )
+
+    def reply(self, action: str) -> None:
+        number = next(number for number, name in self._names().items() if name == action)
+        self.moves.append((self.state.current_player(), action))
+        self.state.apply_action(number)
+        self._roll()
+
+    def moves_of(self, player: int) -> tuple[str, ...]:
+        return tuple(move for mover, move in self.moves if mover == player)
+
+    def moves_are_public(self) -> bool:
+        return _is_open(self._game)
+
+    def _names(self) -> dict[int, str]:
+        return {action: self.name(action) for action in self.state.legal_actions()}
+
+    def _roll(self) -> None:
+        while self.state.is_chance_node():
+            outcomes, chances = zip(*self.state.chance_outcomes(), strict=True)
+            self.state.apply_action(self._rng.choices(outcomes, chances)[0])
+
+
+def _is_open(game: Any) -> bool:
+    return bool(game.get_type().information == pyspiel.GameType.Information.PERFECT_INFORMATION)

@@ -1,0 +1,64 @@
+"""The game. An attempt is one throw."""
+
+import random
+
+import attrs
+from attrs.validators import ge
+
+from mage_core import GameView, Observation, numbered_tasks
+
+THROWS = ("rock", "paper", "scissors")
+BEATEN_BY = {"rock": "paper", "paper": "scissors", "scissors": "rock"}
+REMARKS = tuple(f"The opponent likes {throw}" for throw in THROWS)
+
+
+@attrs.frozen
+class RockPaperScissors:
+    """One throw of rock-paper-scissors, for a reward of 1, 0 or -1."""
+
+    max_turns: int = attrs.field(default=2, validator=ge(1))
+    """Only invalid actions make an attempt longer than one turn."""
+
+    rules = "Win at rock, paper, scissors. Your opponent has a habit."
+    worst_reward = -1.0
+
+    def tasks(self, split: str) -> range:
+        return numbered_tasks(split)
+
+    def start(self, task: str, rng: random.Random) -> "Throw":
+        return Throw()
+
+
+@attrs.define
+class Throw:
+    """The opponent commits first, and neither side sees the other's throw until both are made."""
+
+    mine: str | None = None
+    theirs: str | None = None
+    refused: bool = False
+
+    def observe(self) -> Observation:
+        if self.mine is None or self.theirs is None:
+            text = "That is no throw. Your throw" if self.refused else "Your throw"
+            return Observation(text, THROWS, invalid=self.refused, remarks=REMARKS)
+        won, lost = BEATEN_BY[self.theirs] == self.mine, BEATEN_BY[self.mine] == self.theirs
+        text = f"The opponent threw {self.theirs}"
+        return Observation(
+            text, (), reward=float(won - lost), done=True, success=won, remarks=REMARKS
+        )
+
+    def step(self, action: str) -> None:
+        self.refused = action not in THROWS
+        self.mine = None if self.refused else action
+
+    def view(self) -> GameView:
+        return GameView(
+            text=f"The agent threw {self.mine}" if self.mine else "Your throw",
+            to_move=self.theirs is None,
+            actions=THROWS,
+            own_moves=(self.theirs,) if self.theirs else (),
+            agent_moves=(self.mine,) if self.mine else (),
+        )
+
+    def reply(self, action: str) -> None:
+        self.theirs = action

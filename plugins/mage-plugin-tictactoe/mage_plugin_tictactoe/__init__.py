@@ -1,0 +1,22 @@
+"""Tic-Tac-Toe, and players that follow a fixed order of cells."""
+
+from pathlib import Path
+
+from mage_core import Environment, Opponent, hookimpl
+from mage_plugin_tictactoe.game import TicTacToe
+from mage_plugin_tictactoe.opponents import Pattern
+
+
+@hookimpl
+def mage_recipes() -> dict[str, Path]:
+    return {"tictactoe": Path(__file__).with_name("tictactoe.yaml")}
+
+
+@hookimpl
+def mage_environments() -> dict[str, type[Environment]]:
+    return {"tictactoe": TicTacToe}
+
+
+@hookimpl
+def mage_opponents() -> dict[str, type[Opponent]]:
+    return {"pattern": Pattern}
