@@ -20,7 +20,7 @@ class Turn:
     answer: str = ""
     """The action or remark that was read from the response."""
     invalid: bool = False
-    response: Response = Response()
+    response: Response = attrs.Factory(Response)
 
     # A shaper sets these four, and a normalizer the last.
     score: float = 0.0

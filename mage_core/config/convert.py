@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import attrs
 import cattrs
-from cattrs.cols import homogenous_tuple_structure_factory
+from cattrs.cols import homogenous_tuple_structure_factory, mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
 from mage_core import protocols
@@ -46,7 +46,8 @@ class Converter:
         self._cattrs = convert = cattrs.Converter(unstruct_collection_overrides={tuple: list})
         convert.register_structure_hook_factory(attrs.has, self._section_hook)
         convert.register_structure_hook_factory(_is_tuple, self._list_hook)
-        convert.register_structure_hook_func(lambda type_: get_origin(type_) is Literal, _literal)
+        convert.register_structure_hook_factory(_generic(dict), self._mapping_hook)
+        convert.register_structure_hook_func(_generic(Literal), _literal)
         for scalar in (bool, int, float, str):
             convert.register_structure_hook(scalar, _scalar)
         convert.register_structure_hook_func(lambda type_: type_ in KINDS, self._component)
@@ -73,14 +74,16 @@ class Converter:
         options = options_of(cls)
 
         def checked(data: Any, _: Any) -> Any:
-            if not isinstance(data, dict):
-                raise ValueError(f"expected keys and values, not {data!r}")
-            for key in data:
+            for key in _mapping(data):
                 if key not in options:
                     raise ValueError(unknown("key", key, options))
             return structure(data, cls)
 
         return checked
+
+    def _mapping_hook(self, type_: Any) -> Hook:
+        structure = mapping_structure_factory(type_, self._cattrs)
+        return lambda data, _: structure(_mapping(data), type_)
 
     def _list_hook(self, type_: Any) -> Hook:
         structure = homogenous_tuple_structure_factory(type_, self._cattrs)
@@ -134,8 +137,18 @@ class Converter:
         return tuple(members)
 
 
+def _generic(origin: object) -> Callable[[Any], bool]:
+    return lambda type_: get_origin(type_) == origin
+
+
 def _is_tuple(type_: Any) -> bool:
     return get_origin(type_) is tuple and get_args(type_)[-1] is Ellipsis
+
+
+def _mapping(data: Any) -> dict[Any, Any]:
+    if not isinstance(data, dict):
+        raise ValueError(f"expected keys and values, not {data!r}")
+    return data
 
 
 def _literal(value: Any, type_: Any) -> Any:
@@ -150,7 +163,7 @@ def _scalar(value: Any, type_: type) -> Any:
         bool: (type(value) is bool, "true or false"),
         int: (number and value % 1 == 0, "a whole number"),
         float: (number, "a number"),
-        str: (type(value) in (str, int), "text"),
+        str: (type(value) in (str, int) or isinstance(value, Path), "text"),
     }[type_]
     if not accepted:
         raise ValueError(f"expected {wanted}, not {value!r}")

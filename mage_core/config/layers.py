@@ -86,6 +86,8 @@ def _locate(name: str, folder: Path, registry: Registry, extending: tuple[Path, 
     if not path.is_file():
         if path.suffix in (".yaml", ".yml"):
             raise UserError(f"there is no config file {path}")
+        if path.is_dir() and name not in registry.provided("recipe"):
+            raise UserError(f"{name} is a folder that holds no run, or this command needs a file")
         path = registry.find("recipe", name)
     if path in extending:
         raise UserError(f"extends goes in a circle: {' -> '.join(map(str, (*extending, path)))}")
@@ -109,7 +111,6 @@ def _anchored(layer: Layer, folder: Path) -> Layer:
     nested = []
     for dotted, value in layer:
         key, *inner = str(dotted).split(".")
-        value = str(value) if isinstance(value, Path) else value
         for part in reversed(inner):
             value = {part: value}
         if key == "plugins":

@@ -88,7 +88,7 @@ class Config:
     plugins: tuple[str, ...] = ()
     method: str = "mage"
     seed: int = 0
-    model: ModelOptions = ModelOptions()
+    model: ModelOptions = attrs.Factory(ModelOptions)
     environment: Environment | None = None
     population: tuple[Member, ...] = ()
     sampler: Sampler

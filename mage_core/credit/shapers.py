@@ -8,7 +8,7 @@ from attrs.validators import ge, le
 
 from mage_core.trajectory import MetaEpisode
 
-DISCOUNT = [ge(0), le(1)]
+DISCOUNT = [ge(0.0), le(1.0)]
 
 
 @attrs.frozen

@@ -17,7 +17,7 @@ from mage_core.rollout.collect import Rollouts
 from mage_core.rollout.engines import EnginePool
 from mage_core.rollout.reflectors import Nothing
 from mage_core.seeds import Seeds
-from mage_core.training.run_folder import RunFolder, make_folder, require_unused
+from mage_core.training.run_folder import RunFolder, require_unused
 from mage_core.trajectory import MetaEpisode
 
 
@@ -38,7 +38,7 @@ def evaluate(
     require_unused(folder)
     episodes: dict[str, list[MetaEpisode]] = {}
     evaluation = evaluator.evaluate(progress, episodes.__setitem__)
-    make_folder(folder / "trajectories")
+    (folder / "trajectories").mkdir(parents=True)
     (folder / "config.yaml").write_text(files.dump(resolved.data), "utf-8")
     (folder / "results.json").write_text(json.dumps(attrs.asdict(evaluation), indent=2), "utf-8")
     for name, played in episodes.items():
@@ -75,6 +75,8 @@ class Evaluator:
 
         main = measured("eval", self._main)
         suites = {name: measured(f"eval.{name}", arms) for name, arms in self._suites.items()}
+        # Prefixes left in a cache would change the next training step's batches and numerics.
+        self._engines.sync()
         return attrs.evolve(main, suites=suites)
 
     def _arms(self, config: Config) -> list[tuple[Config, Rollouts]]:

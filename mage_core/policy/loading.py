@@ -6,7 +6,6 @@ from typing import Any
 import attrs
 import torch
 import transformers
-from huggingface_hub.errors import HFValidationError
 
 from mage_core.errors import UserError
 from mage_core.logs import log
@@ -38,7 +37,7 @@ def _pretrained(path: str) -> tuple[Any, Any]:
             path, dtype=torch.float32, trust_remote_code=False
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
-    except (OSError, ValueError, HFValidationError) as error:
+    except Exception as error:  # The hub, safetensors and tokenizers each raise their own kinds.
         cause = str(error).strip().split("\n")[0]
         if not Path(path).is_dir():
             cause = f"it is no folder, and the Hugging Face hub did not provide it ({cause})"

@@ -12,7 +12,7 @@ from mage_core.generation import Sampling
 from mage_core.protocols import Contest, EngineSource, Environment, resolved
 from mage_core.rollout.engines import Random
 from mage_core.rollout.episode import Assignment, Episode, Stage
-from mage_core.rollout.prompts import Prompts
+from mage_core.rollout.prompts import Prompts, TemplateError
 from mage_core.seeds import Seeds
 from mage_core.trajectory import MetaEpisode
 
@@ -75,6 +75,8 @@ class Rollouts:
         tasks = tuple(self._draw_tasks(seeds, self._attempts, 0))
         try:
             run_together([Episode(stage, Assignment("", tasks, member, seeds, seeds)).run])
+        except TemplateError:
+            raise
         except Exception as error:
             cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             game = type(stage.environment).__name__

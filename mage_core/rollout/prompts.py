@@ -14,6 +14,10 @@ from mage_core.protocols import Entry
 BUILT_IN = Path(__file__).parent / "templates"
 
 
+class TemplateError(UserError):
+    """A template failed on the values that it was given."""
+
+
 class Step(NamedTuple):
     """A turn as later prompts show it, without the thinking."""
 
@@ -61,4 +65,4 @@ class Prompts:
         try:
             return self._templates[name].render(rules=self._rules, **values)
         except Exception as error:
-            raise UserError(f"prompts.{name}: {error}") from error
+            raise TemplateError(f"prompts.{name}: {error}") from error

@@ -51,5 +51,5 @@ def _why_invalid(line: Mapping[str, Any], config: Config) -> str:
             "rollout.actions=legal."
         )
     if config.rollout.actions == "text":
-        return "The model doesn't write <action> tags that the game accepts: set rollout.actions=legal."
+        return "The model writes no <action> tags that the game accepts: set rollout.actions=legal."
     return "The environment lists no actions, or refuses the ones that it lists."

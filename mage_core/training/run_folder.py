@@ -21,13 +21,9 @@ FORMAT = 1
 def require_unused(path: Path, advice: str = "") -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise UserError(f"{path} already exists. Choose another --out{advice}.")
-
-
-def make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"can't create {path}: {error.strerror}") from error
+    parent = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise UserError(f"can't create {path}, because {parent} is no folder to write in")
 
 
 @attrs.frozen
@@ -71,7 +67,7 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         import filelock
 
-        make_folder(self.path)
+        self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
         except filelock.Timeout as error:
@@ -86,7 +82,7 @@ class RunFolder:
         for name in ("metrics", "evaluations"):
             kept = (json.dumps(line) + "\n" for line in self.lines(name) if line["step"] <= step)
             self._replace(f"{name}.jsonl", "".join(kept))
-        make_folder(self.path / "trajectories")
+        (self.path / "trajectories").mkdir(exist_ok=True)
         for path in self.path.glob("trajectories/step-*.jsonl"):
             if path.name > self._trajectories(step).name:
                 path.unlink()

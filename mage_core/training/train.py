@@ -47,8 +47,11 @@ def train(
         require_unused(run.path, ", or continue it with --resume")
     elif RunFolder.find(run.path):
         _require_same(run, resolved)
-    else:
+    elif out:
+        # A scheduler can always pass --resume, also when it first starts the job.
         require_unused(run.path, ", since it holds no run to resume")
+    else:
+        raise UserError(f"there is no run to resume in {run.path}. Name its folder with --out.")
     engines = EnginePool(resolved.config.engine, resolved.config.model)
     evaluator = Evaluator(resolved, engines)
     trainer = Trainer(resolved.config, engines)
@@ -117,10 +120,12 @@ def _rounded(values: list[float | None]) -> list[float | None]:
 
 def _default_folder(source: Source, resume: bool) -> Path:
     """The first free one of runs/NAME, runs/NAME-2 and so on, or the last taken to resume."""
-    name = Path(source).stem if isinstance(source, str | Path) else "run"
-    last = Path("runs", name)
+    path = Path(source if isinstance(source, str | Path) else "run")
+    if resume and path.name == "config.yaml" and RunFolder.find(path.parent):
+        return path.parent
+    last = Path("runs", path.stem)
     for number in itertools.count(2):
-        following = Path("runs", f"{name}-{number}")
+        following = Path("runs", f"{path.stem}-{number}")
         if not last.exists() or (resume and not following.exists()):
             break
         last = following

@@ -42,11 +42,15 @@ class SpielEnvironment:
         return self.match({"first": 0, "second": 1, "mixed": task_number(task) % 2}[self.seat], rng)
 
 
+def _playable(environment: object, option: object, name: str) -> None:
+    load(name)
+
+
 @attrs.frozen(kw_only=True)
 class OpenSpiel(SpielEnvironment):
     """Any two-player, turn-based OpenSpiel game, in OpenSpiel's own words."""
 
-    game: str = attrs.field(validator=lambda _, __, name: load(name))
+    game: str = attrs.field(validator=_playable)
     """Such as `connect_four` or `nim(pile_sizes=1;3;5)`."""
 
     @property

@@ -7,10 +7,11 @@ population:
   - {name: rps-favourite, throw: paper}
   - {name: rps-favourite, throw: scissors}
 episodes: {attempts: 3, stop_on_success: false}
-rollout: {actions: legal}
+# The starting model all but never throws scissors. Heat makes it try that too.
+rollout: {actions: legal, temperature: 2.0}
 # Without the agent's own throw, more meta-episodes share a prompt.
 prompts: {transcript: "{{ observation }}"}
 reflector: both
-optimizer: {name: grpo, learning_rate: 2e-5, entropy_bonus: 0.05}
+optimizer: {name: grpo, learning_rate: 2e-5, entropy_bonus: 0.2}
 train: {steps: 40, groups: 12, group_size: 8, checkpoint_every: 20}
 eval: {tasks: 384, every: 10}

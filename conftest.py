@@ -1,0 +1,153 @@
+"""Fixtures for core's tests and the plugins': tiny models, and the command line."""
+
+import io
+import os
+import string
+from pathlib import Path
+from types import SimpleNamespace
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25)
+hypothesis.settings.load_profile("seeded")
+
+TAGS = ["<action>", "</action>", "<remark>", "</remark>", "<think>", "</think>"]
+CHAT = (
+    "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
+    "<|start|>assistant\n"
+)
+SMALL = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 2048,
+}
+SHAPES = {
+    "llama": SMALL,
+    "qwen3": SMALL | {"head_dim": 16},
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 2048},
+    "mistral": SMALL | {"sliding_window": 3},
+    "gemma2": SMALL | {"head_dim": 8},
+    "granite": SMALL | {"logits_scaling": 4.0},
+    "lfm2": SMALL | {"layer_types": ["conv", "full_attention"]},
+}
+
+
+def make_tokenizer(words, chat):
+    """A token for each character, for each tag and for each of the words."""
+    import tokenizers
+    import transformers
+
+    vocabulary = ["<|end|>", "<|start|>", "<|unk|>", *string.printable[:97]]
+    numbers = {token: number for number, token in enumerate(vocabulary)}
+    backend = tokenizers.Tokenizer(tokenizers.models.BPE(numbers, [], unk_token="<|unk|>"))
+    backend.decoder = tokenizers.decoders.Fuse()
+    backend.add_special_tokens(vocabulary[:3])
+    backend.add_tokens([*TAGS, *words])
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, eos_token="<|end|>", pad_token="<|end|>", chat_template=chat
+    )
+
+
+@pytest.fixture(scope="session")
+def make_model(tmp_path_factory):
+    """Saves a model with random weights, and returns its folder."""
+
+    def make(shape="llama", words=("rock", "paper", "scissors"), chat=CHAT, **settings):
+        import torch
+        import transformers
+
+        torch.set_num_threads(1)
+        torch.manual_seed(0)
+        tokenizer = make_tokenizer(words, chat)
+        tokens = {"bos_token_id": 1, "eos_token_id": 0, "pad_token_id": 0}
+        settings = SHAPES[shape] | tokens | {"initializer_range": 0.15} | settings
+        config = transformers.AutoConfig.for_model(shape, vocab_size=len(tokenizer), **settings)
+        folder = tmp_path_factory.mktemp(shape)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_model(make_model):
+    return make_model()
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    if "MAGE_TEST_DATA" not in os.environ:
+        pytest.skip("set MAGE_TEST_DATA to the folder of reference data")
+    return Path(os.environ["MAGE_TEST_DATA"])
+
+
+@pytest.fixture
+def mage(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process, in an empty folder."""
+    from mage_core.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=""):
+        capsys.readouterr()
+        monkeypatch.setattr("sys.argv", ["mage", *map(str, arguments)])
+        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stopped.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def rollout():
+    """Plays a config's meta-episodes, by default with the random engine."""
+    from mage_core import Sampling, load_config
+    from mage_core.rollout.collect import Rollouts
+    from mage_core.rollout.engines import EnginePool
+    from mage_core.seeds import Seeds
+
+    def play(source, *overrides, groups=1, size=1, engine=None):
+        config = load_config(source, ["engine=random", *overrides])
+        pool = (lambda: engine) if engine else EnginePool(config.engine, config.model)
+        rollouts = Rollouts(config, pool, "train", config.episodes.attempts, Sampling())
+        seeds = Seeds((config.seed, 0))
+        return rollouts.collect(rollouts.assign(seeds, groups, size, config.train.mix_opponents))
+
+    return play
+
+
+@pytest.fixture
+def scripted():
+    """Makes an engine that answers with a function of the request, and keeps the requests."""
+    from mage_core import Response
+
+    class Scripted:
+        def __init__(self, answer):
+            self.answer = answer
+            self.requests = []
+
+        async def generate(self, request):
+            self.requests.append(request)
+            answer = self.answer(request)
+            return Response(answer) if isinstance(answer, str) else answer
+
+        def count_tokens(self, text):
+            return len(text.split())
+
+    return Scripted

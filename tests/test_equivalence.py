@@ -1,0 +1,138 @@
+"""The tree and the engine must give what transformers gives for one row a turn."""
+
+import functools
+from types import SimpleNamespace
+
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+
+from mage_core import Model, ModelOptions, Request, Response, Sampling, Turn
+from mage_core.cohort import run_together
+from mage_core.policy import packs, score, scoring
+from mage_core.policy.attention import DenseTreeAttention, FlexTreeAttention
+from mage_core.policy.cache import slot_bytes
+from mage_core.policy.engine import LocalEngine
+from mage_core.policy.tree import PrefixTree
+
+SHARING = ["llama", "qwen3", "gpt2", "mistral", "granite"]
+ROW_BY_ROW = ["gemma2", "lfm2"]
+tokens = st.lists(st.integers(3, 5), min_size=1, max_size=9).map(tuple)
+
+
+@st.composite
+def turns(draw):
+    """Three kinds of token make prefixes and whole turns repeat."""
+    prompt, sampled = draw(tokens), draw(tokens)
+    others = st.lists(st.integers(6, 9), max_size=3, unique=True)
+    masks = tuple((*draw(others), token) for token in sampled) if draw(st.booleans()) else None
+    return Turn(attempt=0, kind="play", response=Response("", prompt, sampled, (), masks))
+
+
+@st.composite
+def requests(draw):
+    choices = st.lists(st.text("ab", min_size=1, max_size=4), min_size=1, max_size=5).map(tuple)
+    return Request(
+        prompt=draw(st.sampled_from(["", "c" * 200])) + draw(st.text("ab", min_size=1, max_size=9)),
+        seed=draw(st.integers(0, 3)),
+        tag=draw(st.sampled_from([None, "action"])),
+        choices=draw(st.none() | choices),
+        sampling=Sampling(0.8),
+        max_response_tokens=draw(st.integers(1, 5)),
+    )
+
+
+@pytest.fixture(scope="module", params=SHARING + ROW_BY_ROW)
+def pair(request, make_model, device):
+    folder = make_model(request.param)
+    policy = Model(ModelOptions(str(folder), device, "fp32")).policy
+    assert policy.shares_prefixes == (request.param in SHARING)
+    native = transformers.AutoModelForCausalLM.from_pretrained(folder).to(device)
+    return SimpleNamespace(policy=policy, native=native)
+
+
+def as_a_row(model, response, temperature):
+    """[unforced tokens, 2]: log-probabilities and entropies, by the model's own forward pass."""
+    row = torch.tensor([response.prompt_ids + response.response_ids], device=model.device)
+    logits = model(row).logits[0, len(response.prompt_ids) - 1 :] / temperature
+    found = []
+    for place in response.unforced:
+        allowed = list(response.masks[place] if response.masks else range(logits.shape[1]))
+        logprobs = logits[place, allowed].log_softmax(0)
+        chosen = logprobs[allowed.index(response.response_ids[place])]
+        found.append(torch.stack([chosen, -(logprobs.exp() * logprobs).sum()]))
+    return torch.stack(found)
+
+
+def gradient(model, scores):
+    weights = torch.linspace(-1, 2, scores.numel(), device=scores.device).view_as(scores)
+    parts = torch.autograd.grad((scores * weights).sum(), list(model.parameters()))
+    return torch.cat([part.flatten() for part in parts])
+
+
+@given(st.lists(turns(), min_size=1, max_size=8), st.integers(1, 80), st.booleans())
+def test_a_tree_gives_the_scores_and_gradients_of_rows(pair, batch, budget, recompute):
+    packed = list(packs(batch, budget * pair.policy.shares_prefixes))
+    ordered = [turn for pack in packed for turn in pack.turns]
+    assert len(ordered) == sum(bool(turn.response.unforced) for turn in batch)
+    if ordered:
+        tree = torch.cat([torch.stack(score(pair.policy, p, 0.7, recompute), 1) for p in packed])
+        rows = torch.cat([as_a_row(pair.native, turn.response, 0.7) for turn in ordered])
+        torch.testing.assert_close(tree, rows, atol=1e-4, rtol=0)
+        found, expected = gradient(pair.policy.model, tree), gradient(pair.native, rows)
+        assert (found - expected).norm() <= 1e-4 * expected.norm()
+
+
+def test_the_output_head_gives_the_same_in_chunks(tiny_model, monkeypatch):
+    policy = Model(ModelOptions(str(tiny_model), precision="fp32")).policy
+    responses = [Response("", (3, 4), (5, n, 7)) for n in range(5, 12)]
+    (pack,) = packs([Turn(attempt=0, kind="play", response=r) for r in responses], 100)
+    whole = torch.stack(score(policy, pack, 1.0))
+    monkeypatch.setattr(scoring, "LOGITS_AT_ONCE", 300)
+    chunked = torch.stack(score(policy, pack, 1.0))
+    torch.testing.assert_close(chunked, whole)
+    torch.testing.assert_close(gradient(policy.model, chunked), gradient(policy.model, whole))
+
+
+@given(st.lists(requests(), min_size=1, max_size=6), st.sampled_from([250, 600, 5000]))
+def test_the_engine_gives_the_logprobs_of_the_trainer_and_of_rows(pair, asked, slots):
+    policy = pair.policy
+    engine = LocalEngine(policy, slots * slot_bytes(policy.model.config, policy.dtype) / 2**30, 4)
+    # The second round meets a warm cache, which the smaller sizes force to evict.
+    for batch in (asked[::2], asked):
+        for response in run_together([functools.partial(engine.generate, r) for r in batch]):
+            for pack in packs([Turn(attempt=0, kind="play", response=response)], 0):
+                sampled = policy.tensor([response.logprobs[n] for n in response.unforced])
+                with torch.no_grad():
+                    trainer = score(policy, pack, 0.8).logprobs
+                    row = as_a_row(pair.native, response, 0.8)[:, 0]
+                torch.testing.assert_close(sampled, trainer, atol=1e-4, rtol=0)
+                torch.testing.assert_close(sampled, row, atol=1e-4, rtol=0)
+
+
+@given(st.lists(tokens, min_size=1, max_size=10))
+def test_a_tree_has_one_node_for_each_distinct_prefix(sequences):
+    tree = PrefixTree.of(sequences)
+    assert len(tree.tokens) == len({s[: n + 1] for s in sequences for n in range(len(s))})
+    for sequence, path in zip(sequences, tree.paths, strict=True):
+        assert tuple(tree.tokens[path]) == sequence
+        assert [j for j in range(path[-1] + 1) if path[-1] < tree.ends[j]] == list(path)
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without torch.compile")
+@pytest.mark.parametrize("window", [None, 100])
+def test_the_gpu_attention_lists_the_right_blocks_and_agrees_with_sdpa(window):
+    tree = PrefixTree.of([(1,) * 300 + (n,) * (70 * n) for n in range(2, 6)] + [(9,) * 40])
+    flex = FlexTreeAttention(tree, torch.device("cpu"), flex_attention)
+    mask = flex.block_mask(window)
+    expected = create_block_mask(mask.mask_mod, None, None, *mask.seq_lengths, device="cpu")
+    assert (mask.to_dense() >= expected.to_dense()).all()
+    if window is None:
+        for name in ("kv_num_blocks", "kv_indices", "full_kv_num_blocks", "full_kv_indices"):
+            assert torch.equal(getattr(mask, name), getattr(expected, name))
+    q, k, v = (torch.randn(1, heads, len(tree.tokens), 16) for heads in (4, 2, 2))
+    dense = DenseTreeAttention(tree)(None, q, k, v, 0.3, window)
+    torch.testing.assert_close(flex(None, q, k, v, 0.3, window), dense)
