@@ -151,3 +151,35 @@ def scripted():
             return len(text.split())
 
     return Scripted
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps what the tests build out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MAGE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def run_a_step(make_model, tmp_path):
+    """Trains a recipe for one small step, with a tiny model of Qwen3's architecture."""
+    import json
+
+    import mage_core
+
+    def run(recipe, *overrides):
+        model = make_model("qwen3", max_position_embeddings=9000)
+        small = [
+            f"model.path={model}",
+            "rollout.max_response_tokens=2",
+            "train={steps: 1, groups: 1, group_size: 2}",
+            "eval.tasks=1",
+        ]
+        trained = mage_core.train(recipe, [*small, *overrides], out=tmp_path / "run")
+        metrics = json.loads((trained.path / "metrics.jsonl").read_text())
+        assert metrics["gradient_norm"] > 0
+        assert metrics["overflowed"] == 0
+        assert trained.after.suites.keys() == mage_core.load_config(recipe).eval.suites.keys()
+
+    return run

@@ -1,5 +1,7 @@
 """Checks beyond the README's tests. Run one with `python3 run.py nox -s NAME`."""
 
+import sys
+
 import nox
 
 nox.options.default_venv_backend = "none"
@@ -25,6 +27,13 @@ def tests(session: nox.Session) -> None:
 def recipes(session: nox.Session) -> None:
     """Trains the recipes on the real model, and checks what they learn. Takes half an hour."""
     session.run("pytest", "-m", "pretrained", *session.posargs)
+
+
+@nox.session
+def alfworld(session: nox.Session) -> None:
+    """Installs TextWorld, which compiles for minutes, and runs all of ALFWorld's tests."""
+    tests = ("pytest", "plugins/mage-plugin-alfworld", "-m", "not pretrained", *session.posargs)
+    session.run(sys.executable, "run.py", "--group", "alfworld", *tests, external=True)
 
 
 @nox.session(venv_backend="venv")

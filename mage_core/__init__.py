@@ -8,6 +8,7 @@ from mage_core.evaluation.results import Evaluation
 from mage_core.game import GameView, Observation, numbered_tasks, task_number
 from mage_core.generation import Request, Response, Sampling
 from mage_core.hookspecs import hookimpl
+from mage_core.logs import log
 from mage_core.model import Model, ModelOptions
 from mage_core.protocols import (
     Engine,
@@ -64,6 +65,7 @@ __all__ = [
     "evaluate",
     "hookimpl",
     "load_config",
+    "log",
     "numbered_tasks",
     "task_number",
     "train",

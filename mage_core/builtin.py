@@ -1,9 +1,16 @@
 """Core's own components, which register like any plugin's."""
 
+from pathlib import Path
+
 from mage_core.credit import normalizers, shapers
 from mage_core.hookspecs import hookimpl
 from mage_core.protocols import Engine, Normalizer, Opponent, Reflector, Sampler, Shaper
 from mage_core.rollout import engines, population, reflectors
+
+
+@hookimpl
+def mage_recipes() -> dict[str, Path]:
+    return {"paper/common": Path(__file__).with_name("paper.yaml")}
 
 
 @hookimpl

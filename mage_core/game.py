@@ -1,5 +1,7 @@
 """What the two sides of a game see."""
 
+from collections.abc import Mapping
+
 import attrs
 
 from mage_core.errors import UserError
@@ -22,6 +24,24 @@ class Observation:
     """The last action was refused and changed nothing, which `text` should say."""
     remarks: tuple[str, ...] | None = None
     """What a reflection on this attempt may say when the model acts among legal choices."""
+
+    goal: str = ""
+    """The task in words. It stays in the prompt when old observations go."""
+    brief: str | None = None
+    """What prompts show in place of `text`, for instance without the goal."""
+    form: str | None = None
+    """Describes the actions in place of listing them. `...` marks a blank, as in `search[...]`."""
+
+    category: str | None = None
+    """The kind of task, by which results are broken down."""
+    winnable: bool | None = None
+    """Whether any play can succeed at this task, where that is known. Gives results a ceiling."""
+    measures: Mapping[str, float] = attrs.Factory(dict)
+    """Further figures about the attempt so far. Results give the means of the last ones."""
+
+    @property
+    def shown(self) -> str:
+        return self.text if self.brief is None else self.brief
 
 
 @attrs.frozen(kw_only=True)

@@ -25,6 +25,8 @@ class Request:
     seed: int
     tag: str | None = None
     choices: tuple[str, ...] | None = None
+    stop: str = "\n"
+    """Ends a line that is written freely, if it comes before the line's end."""
     sampling: Sampling = Sampling()
     max_prompt_tokens: int = 4096
     max_response_tokens: int = 256

@@ -6,7 +6,7 @@ import functools
 from typing import TYPE_CHECKING, Literal
 
 import attrs
-from attrs.validators import ge, min_len
+from attrs.validators import ge, min_len, optional
 
 if TYPE_CHECKING:
     from mage_core.policy import Policy
@@ -23,8 +23,8 @@ class ModelOptions:
     """Lets a chat template that knows thinking use it."""
     freeze_embeddings: bool = False
     """Leaves the embeddings and the output head as they are."""
-    freeze_layers: int = attrs.field(default=0, validator=ge(0))
-    """Leaves this many of the lowest layers as they are."""
+    train_layers: int | None = attrs.field(default=None, validator=optional(ge(1)))
+    """Trains only this many of the highest layers, which shortens the backward pass."""
 
 
 class Model:

@@ -54,7 +54,7 @@ class Environment(Protocol):
     @property
     def max_turns(self) -> int: ...
 
-    def tasks(self, split: str) -> MaybeAsync[Sequence[str] | range]:
+    def tasks(self, split: str) -> MaybeAsync[Sequence[str | int]]:
         """The tasks of `train`, `test` or any further split."""
 
     def start(self, task: str, rng: random.Random) -> MaybeAsync[Game]:

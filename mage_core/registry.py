@@ -27,10 +27,11 @@ HOOKS = {
     "optimizer": "mage_optimizers",
 }
 
+BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop")
 # The plugins of this repository, by the first word of the names that they provide.
 PACKAGES = {
-    "recipe": {"quickstart": "rps", "kuhn": "kuhn", "tictactoe": "tictactoe"},
-    "environment": {name: name for name in ("rps", "openspiel", "kuhn", "tictactoe")},
+    "recipe": {"quickstart": "rps"} | {name: name for name in BENCHMARKS},
+    "environment": {name: name for name in ("rps", "openspiel", *BENCHMARKS)},
     "opponent": {"pattern": "tictactoe"} | {name: name for name in ("rps", "kuhn", "mcts", "cfr")},
     "optimizer": {"grpo": "grpo"},
 }
@@ -107,7 +108,7 @@ class Registry:
         provided = self.provided(kind)
         if isinstance(name, str) and name in provided:
             return provided[name].value
-        plugin = PACKAGES.get(kind, {}).get(str(name).split("-")[0])
+        plugin = PACKAGES.get(kind, {}).get(str(name).removeprefix("paper/").split("-")[0])
         if plugin and f"mage-plugin-{plugin}" not in self._packages.values():
             message = f"unknown {kind} {name!r}. Install plugins/mage-plugin-{plugin}."
         else:

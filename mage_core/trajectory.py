@@ -39,6 +39,9 @@ class Outcome:
     reward: float
     success: bool
     observation: str
+    category: str | None = None
+    winnable: bool | None = None
+    measures: dict[str, float] = attrs.Factory(dict)
 
 
 @attrs.frozen(kw_only=True)

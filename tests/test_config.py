@@ -78,6 +78,7 @@ def test_a_file_as_windows_saves_it_gives_the_same_config(tmp_path, encoding):
         ("environment=openspiel", "environment.game: is required"),
         ("eval.suites.a={population: [nobody]}", "eval.suites.a: .*unknown opponent"),
         ("eval.suites.a={model.path: x}", "unknown suite key 'model'"),
+        ("eval.suites={a/b: {}}", "can't name a suite"),
         ("eval.suites=[a]", "eval.suites: expected keys and values"),
         ("train.steps", "expected an override"),
         ("seed=[1", "seed=.1, line 1"),

@@ -73,7 +73,7 @@ def gradient(model, scores):
     return torch.cat([part.flatten() for part in parts])
 
 
-@given(st.lists(turns(), min_size=1, max_size=8), st.integers(1, 80), st.booleans())
+@given(st.lists(turns(), min_size=1, max_size=8), st.integers(0, 60), st.booleans())
 def test_a_tree_gives_the_scores_and_gradients_of_rows(pair, batch, budget, recompute):
     packed = list(packs(batch, budget * pair.policy.shares_prefixes))
     ordered = [turn for pack in packed for turn in pack.turns]
@@ -120,6 +120,12 @@ def test_a_tree_has_one_node_for_each_distinct_prefix(sequences):
     for sequence, path in zip(sequences, tree.paths, strict=True):
         assert tuple(tree.tokens[path]) == sequence
         assert [j for j in range(path[-1] + 1) if path[-1] < tree.ends[j]] == list(path)
+
+
+def test_an_attempt_longer_than_the_budget_is_computed_once():
+    responses = [Response("", tuple(range(100 * n)), (0,)) for n in range(1, 9)]
+    packed = packs([Turn(attempt=0, kind="play", response=r) for r in responses], 150)
+    assert [len(pack.tree.tokens) for pack in packed] == [800]
 
 
 @pytest.mark.filterwarnings("ignore:flex_attention called without torch.compile")

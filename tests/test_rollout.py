@@ -200,5 +200,5 @@ def test_an_environment_played_alone_refuses_a_population(rollout, countdown):
 
 @pytest.mark.parametrize("template", ["{{ rulez }}", "{% if", "{{ rules.__class__.__mro__ }}"])
 def test_a_bad_template_is_named(rollout, template):
-    with pytest.raises(UserError, match=r"^prompts\.play"):
+    with pytest.raises(UserError, match=r"prompts\.play"):
         rollout("quickstart", f"prompts.play='{template}'")

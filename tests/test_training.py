@@ -173,7 +173,7 @@ def test_evaluating_a_run_executes_its_plugin_files_only_when_told(mage, short, 
 
 
 def test_frozen_parts_stay_and_bf16_arithmetic_moves_the_rest(short, tiny_model, tmp_path):
-    options = "model={precision: bf16, freeze_embeddings: true, freeze_layers: 1}"
+    options = "model={precision: bf16, freeze_embeddings: true, train_layers: 1}"
     mage_core.train("quickstart", [*short, options, "optimizer.learning_rate=1e-6"], out=tmp_path)
     old, new = (
         transformers.AutoModelForCausalLM.from_pretrained(path).state_dict()

@@ -1,7 +1,7 @@
 """Results and plugins, as plain tables."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -33,11 +33,10 @@ def results_tables(evaluations: Mapping[str, Evaluation]) -> str:
         arms[name] = evaluation
         arms |= {f"{name}, {control}": arm for control, arm in evaluation.controls.items()}
     rows = [["", "", *(f"attempt {n + 1}" for n in range(len(first.attempts)))]]
-    for measure, form in (("success", ".1%"), ("success_so_far", ".1%"), ("reward", "+.2f")):
-        for n, (name, arm) in enumerate(arms.items()):
-            values = (getattr(attempt, measure) for attempt in arm.attempts)
-            cells = ("-" if value is None else format(value, form) for value in values)
-            rows.append(["" if n else measure.replace("_", " "), name, *cells])
+    figures = {name: _figures(arm) for name, arm in arms.items()}
+    for title in dict.fromkeys(title for each in figures.values() for title in each):
+        having = [name for name in arms if title in figures[name]]
+        rows += [["" if n else title, name, *figures[name][title]] for n, name in enumerate(having)]
     text = "\n".join([table(rows, left=2), *_caveats(arms)])
     for suite in first.suites:
         inner = {name: evaluation.suites[suite] for name, evaluation in evaluations.items()}
@@ -45,7 +44,25 @@ def results_tables(evaluations: Mapping[str, Evaluation]) -> str:
     return text
 
 
+def _figures(arm: Results) -> dict[str, list[str]]:
+    def cells(values: Iterable[float | None], form: str) -> list[str]:
+        return ["-" if value is None else format(value, form) for value in values]
+
+    figures = {
+        "success": cells((a.success for a in arm.attempts), ".1%"),
+        "success so far": cells((a.success_so_far for a in arm.attempts), ".1%"),
+        "reward": cells((a.reward for a in arm.attempts), "+.2f"),
+    }
+    for name in arm.attempts[0].measures:
+        figures[name] = cells((a.measures.get(name) for a in arm.attempts), ".2f")
+    for category, attempts in arm.by_category.items():
+        figures[f"so far: {category}"] = cells((a.success_so_far for a in attempts), ".1%")
+    return figures
+
+
 def _caveats(arms: Mapping[str, Results]) -> Iterator[str]:
+    if ceiling := next(iter(arms.values())).ceiling:
+        yield f"Ceiling: {ceiling['success']:.1%} of these tasks can be won."
     for name, arm in arms.items():
         if arm.invalid:
             yield f"{name}: {arm.invalid:.1%} of turns were invalid."

@@ -31,6 +31,17 @@ KINDS: dict[Any, str] = {
 Hook = Callable[[Any, Any], Any]
 
 
+class Written(str):
+    """Text that knows its file's folder, from which it starts if it turns out to be a path."""
+
+    folder: Path
+
+    def __new__(cls, text: str, folder: Path) -> "Written":
+        written = super().__new__(cls, text)
+        written.folder = folder
+        return written
+
+
 def options_of(cls: type) -> dict[str, "attrs.Attribute[Any]"]:
     return {field.name: field for field in attrs.fields(cls) if field.init}
 
@@ -56,6 +67,7 @@ class Converter:
         )
         convert.register_structure_hook_func(lambda type_: type_ is Member, self._member)
         convert.register_unstructure_hook(Member, self._member_spec)
+        convert.register_structure_hook(Path, _path)
         convert.register_unstructure_hook(Path, str)
 
     def to_config(self, data: dict[str, Any]) -> Config:
@@ -67,6 +79,11 @@ class Converter:
 
     def to_data(self, config: Config) -> dict[str, Any]:
         data: dict[str, Any] = self._cattrs.unstructure(config)
+        # A label that was made up here would go stale when someone edits the options.
+        unlabelled = tuple(attrs.evolve(member, label="") for member in config.population)
+        if self._labelled(unlabelled) == config.population:
+            for member in data["population"]:
+                del member["label"]
         return data
 
     def _section_hook(self, cls: type) -> Hook:
@@ -151,10 +168,15 @@ def _mapping(data: Any) -> dict[Any, Any]:
     return data
 
 
+def _path(value: Any, _: Any) -> Path:
+    folder = value.folder if isinstance(value, Written) else Path.cwd()
+    return (folder / Path(_scalar(value, str)).expanduser()).resolve()
+
+
 def _literal(value: Any, type_: Any) -> Any:
     if value not in get_args(type_):
         raise ValueError(unknown("value", value, map(str, get_args(type_))))
-    return value
+    return get_args(type_)[get_args(type_).index(value)]
 
 
 def _scalar(value: Any, type_: type) -> Any:
@@ -163,7 +185,7 @@ def _scalar(value: Any, type_: type) -> Any:
         bool: (type(value) is bool, "true or false"),
         int: (number and value % 1 == 0, "a whole number"),
         float: (number, "a number"),
-        str: (type(value) in (str, int) or isinstance(value, Path), "text"),
+        str: (type(value) is int or isinstance(value, str | Path), "text"),
     }[type_]
     if not accepted:
         raise ValueError(f"expected {wanted}, not {value!r}")

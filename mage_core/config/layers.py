@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from mage_core.config import files
-from mage_core.config.convert import KINDS, Converter, options_of, spelled_out
+from mage_core.config.convert import KINDS, Converter, Written, options_of, spelled_out
 from mage_core.config.methods import METHODS
 from mage_core.config.schema import Config
 from mage_core.errors import UserError, unknown
@@ -116,6 +116,8 @@ def _anchored(layer: Layer, folder: Path) -> Layer:
         if key == "plugins":
             paths = value if isinstance(value, list | tuple) else [value] if value else []
             value = [str((folder / Path(str(path)).expanduser()).resolve()) for path in paths]
+        elif isinstance(value, dict) and key in KINDS.values():
+            value = {k: Written(v, folder) if type(v) is str else v for k, v in value.items()}
         elif key == "model" and isinstance(value, dict) and value.get("path"):
             local = folder / Path(str(value["path"])).expanduser()
             value = value | {"path": str(local.resolve())} if local.is_dir() else value

@@ -1,5 +1,6 @@
 """The keys of a config, with their types, ranges and defaults."""
 
+import re
 from typing import Any, Literal
 
 import attrs
@@ -67,6 +68,12 @@ class Train:
     keep_checkpoints: int = attrs.field(default=2, validator=ge(1))
 
 
+def _named_as_files(section: object, key: object, suites: dict[str, Any]) -> None:
+    for name in suites:
+        if not re.fullmatch(r"[\w -]+", name) or name == "no_memory":
+            raise ValueError(f"{name!r} can't name a suite: use letters, digits, spaces, - and _")
+
+
 @attrs.frozen
 class Eval:
     tasks: int = attrs.field(default=128, validator=ge(1))
@@ -76,7 +83,7 @@ class Eval:
     temperature: float = attrs.field(default=0.7, validator=ge(0))
     top_p: float = attrs.field(default=0.8, validator=[gt(0), le(1)])
     top_k: int = attrs.field(default=20, validator=ge(0))
-    suites: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    suites: dict[str, dict[str, Any]] = attrs.field(factory=dict, validator=_named_as_files)
 
     @property
     def sampling(self) -> Sampling:

@@ -44,12 +44,13 @@ class Codec:
 
     def ends(self, request: Request, token: int) -> bool:
         """Whether a freely written answer stops at this token."""
-        return token in self._ends or (request.tag is None and "\n" in self._token_text(token))
+        stops = () if request.tag else ("\n", request.stop)
+        return token in self._ends or any(stop in self._token_text(token) for stop in stops)
 
     def text(self, request: Request, tokens: Sequence[int]) -> str:
         text: str = self.tokenizer.decode([token for token in tokens if token not in self._ends])
         if request.tag is None:
-            return text.partition("\n")[0].strip()
+            return text.partition("\n")[0].partition(request.stop)[0].strip()
         return "<think>" * self._opens_thinking + text
 
     def _chat(self, text: str) -> str:

@@ -76,10 +76,7 @@ def _choose_attention(policy: Policy) -> None:
 
 
 def _freeze(policy: Policy, options: ModelOptions) -> None:
-    layers = policy.layers
-    if options.freeze_layers and options.freeze_layers >= len(layers):
-        raise UserError(f"model.freeze_layers must be below the model's {len(layers)} layers")
-    frozen = layers[: options.freeze_layers]
+    frozen = policy.layers[: -options.train_layers] if options.train_layers else []
     if options.freeze_embeddings:
         frozen += [m for m in policy.model.modules() if isinstance(m, torch.nn.Embedding)]
         frozen.append(policy.model.get_output_embeddings())

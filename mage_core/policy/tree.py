@@ -64,14 +64,18 @@ def in_tree_order(turns: Iterable[Turn]) -> list[Turn]:
 
 
 def packs(turns: Iterable[Turn], budget: int) -> Iterator[Pack]:
-    """Fills each pack with up to `budget` distinct tokens, or else with one turn's."""
+    """Fills each pack with up to `budget` distinct tokens. A budget of 0 gives rows.
+
+    Every pack computes its first prompt anew. So a pack of long prompts may take twice a prompt's
+    length, or else each turn of an attempt would pay again for all before it.
+    """
     members: list[Turn] = []
     contexts: list[tuple[int, ...]] = []
     size = 0
     for turn in in_tree_order(turns):
         context = context_of(turn.response)
         added = len(context) - shared_length(contexts[-1] if contexts else (), context)
-        if members and added and size + added > budget:
+        if members and added and size + added > (budget and max(budget, 2 * len(context))):
             yield Pack(members, PrefixTree.of(contexts))
             members, contexts, size, added = [], [], 0, len(context)
         members.append(turn)

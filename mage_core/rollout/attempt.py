@@ -82,7 +82,7 @@ class Attempt:
         await self._show(
             attrs.evolve(
                 self.observation,
-                text=f"{self.observation.text}\nYou ran out of {lacking}.",
+                brief=f"{self.observation.shown}\nYou ran out of {lacking}.",
                 actions=(),
                 reward=earned + getattr(self._environment, "worst_reward", 0.0),
                 done=True,

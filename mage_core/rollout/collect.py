@@ -12,22 +12,27 @@ from mage_core.generation import Sampling
 from mage_core.protocols import Contest, EngineSource, Environment, resolved
 from mage_core.rollout.engines import Random
 from mage_core.rollout.episode import Assignment, Episode, Stage
-from mage_core.rollout.prompts import Prompts, TemplateError
+from mage_core.rollout.prompts import Prompts
 from mage_core.seeds import Seeds
 from mage_core.trajectory import MetaEpisode
 
 
 class Rollouts:
-    """Plays one split of a config's environment. Making one loads no model."""
+    """Plays a split of the environment, or a list of its tasks. Making one loads no model."""
 
     def __init__(
-        self, config: Config, engines: EngineSource, split: str, attempts: int, sampling: Sampling
+        self,
+        config: Config,
+        engines: EngineSource,
+        tasks: str | list[str],
+        attempts: int,
+        sampling: Sampling,
     ) -> None:
-        environment = playable(config)
+        environment = _playable(config)
         prompts = Prompts(config.prompts, config.rollout, environment.rules)
-        self._stage = Stage(config, environment, prompts, engines, sampling)
+        self.stage = Stage(config, environment, prompts, engines, sampling)
         self._attempts = attempts
-        self._tasks = tasks_of(environment, split)
+        self._tasks = _tasks_of(environment, tasks) if isinstance(tasks, str) else tasks
         self._members = {member.label: member for member in config.population}
         for member in config.population:
             self._rehearse(member)
@@ -35,7 +40,7 @@ class Rollouts:
     def assign(
         self, seeds: Seeds, groups: int, size: int = 1, mix_opponents: bool = False
     ) -> list[Assignment]:
-        fresh = self._stage.config.episodes.retry == "fresh"
+        fresh = self.stage.config.episodes.retry == "fresh"
         tasks = [self._draw_tasks(seeds, groups, n if fresh else 0) for n in range(self._attempts)]
         opponents = self._draw_opponents(seeds, groups * size if mix_opponents else groups)
         return [
@@ -53,7 +58,7 @@ class Rollouts:
     def collect(
         self, assignments: Sequence[Assignment], on_done: Callable[[], None] = lambda: None
     ) -> list[MetaEpisode]:
-        return run_together([Episode(self._stage, each).run for each in assignments], on_done)
+        return run_together([Episode(self.stage, each).run for each in assignments], on_done)
 
     def _draw_tasks(self, seeds: Seeds, count: int, attempt: int) -> list[str]:
         """Repeats a task only when there are too few."""
@@ -65,25 +70,23 @@ class Rollouts:
         if not self._members:
             return [None] * count
         weights = {label: member.weight for label, member in self._members.items()}
-        labels = self._stage.config.sampler.draw(weights, count, seeds.rng("population"))
+        labels = self.stage.config.sampler.draw(weights, count, seeds.rng("population"))
         return [self._members[label] for label in labels]
 
     def _rehearse(self, member: Member) -> None:
         """Plays at random against an opponent, to find a mismatch before a model is loaded."""
-        stage = attrs.evolve(self._stage, engines=lambda engine=None, model=None: Random())
+        stage = attrs.evolve(self.stage, engines=lambda engine=None, model=None: Random())
         seeds = Seeds(("rehearsal",))
         tasks = tuple(self._draw_tasks(seeds, self._attempts, 0))
         try:
             run_together([Episode(stage, Assignment("", tasks, member, seeds, seeds)).run])
-        except TemplateError:
-            raise
         except Exception as error:
             cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             game = type(stage.environment).__name__
             raise UserError(f"can't play {game} against {member.label}: {cause}") from error
 
 
-def playable(config: Config) -> Environment:
+def _playable(config: Config) -> Environment:
     """The config's environment, once it is clear that the population fits it."""
     if config.environment is None:
         raise UserError("the config names no environment. `mage plugins` lists them.")
@@ -95,12 +98,12 @@ def playable(config: Config) -> Environment:
     return config.environment
 
 
-def tasks_of(environment: Environment, split: str) -> Sequence[str] | range:
+def _tasks_of(environment: Environment, split: str) -> Sequence[str | int]:
     (tasks,) = run_together([functools.partial(_listed, environment, split)])
     if not tasks:
         raise UserError(f"the environment has no tasks in the split {split!r}")
     return tasks
 
 
-async def _listed(environment: Environment, split: str) -> Sequence[str] | range:
+async def _listed(environment: Environment, split: str) -> Sequence[str | int]:
     return await resolved(environment.tasks(split))

@@ -64,7 +64,17 @@ class Episode:
             steps = await self._play(attempt, number)
             last = attempt.observation
             reward = sum(turn.reward for turn in self._turns if turn.attempt == number)
-            self._outcomes.append(Outcome(task, reward, last.success, last.text))
+            self._outcomes.append(
+                Outcome(
+                    task,
+                    reward,
+                    last.success,
+                    last.shown,
+                    last.category,
+                    last.winnable,
+                    dict(last.measures),
+                )
+            )
             if number + 1 == len(assignment.tasks) or (last.success and episodes.stop_on_success):
                 break
             transcript = self._stage.prompts.transcript(steps, last, reward)
@@ -85,12 +95,14 @@ class Episode:
             self._turns.append(Turn(attempt=number, kind="play", reward=unclaimed))
         while not (seen := attempt.observation).done:
             prompt = self._stage.prompts.play(self._memory, steps, seen)
-            response, action = await self._ask(prompt, "action", seen.actions, number, len(steps))
+            response, action = await self._ask(
+                prompt, "action", (number, len(steps)), seen.actions, seen.form
+            )
             if response.overflow:
                 await attempt.give_up("context")
             else:
                 await attempt.step(action)
-                steps.append(Step(seen.text, action))
+                steps.append(Step(seen.shown, action))
             invalid = not response.overflow and (attempt.observation.invalid or not action)
             self._turns.append(
                 Turn(
@@ -99,7 +111,7 @@ class Episode:
                     anchor=seen.anchor,
                     reward=unclaimed + attempt.observation.reward,
                     penalty=self._penalty(response, invalid),
-                    observation=seen.text,
+                    observation=seen.shown,
                     answer=action,
                     invalid=invalid,
                     response=response,
@@ -125,10 +137,10 @@ class Episode:
         self._memory = tuple(memory)
 
     async def _remark(self, transcript: Entry, last: Observation) -> list[Entry]:
-        prompt = self._stage.prompts.reflect(self._memory, transcript)
+        prompt = self._stage.prompts.reflect(self._memory, transcript, last)
         number = transcript.attempt + 1
         earlier = sum(turn.attempt == number for turn in self._turns)
-        response, remark = await self._ask(prompt, "remark", last.remarks, number, earlier)
+        response, remark = await self._ask(prompt, "remark", (number, earlier), last.remarks)
         invalid = not remark and not response.overflow
         self._turns.append(
             Turn(
@@ -144,20 +156,29 @@ class Episode:
         return [Entry(transcript.attempt, "remark", remark)] if remark else []
 
     async def _ask(
-        self, prompt: str, tag: str, choices: tuple[str, ...] | None, attempt: int, turn: int
+        self,
+        prompt: str,
+        tag: str,
+        turn: tuple[int, int],
+        choices: tuple[str, ...] | None,
+        form: str | None = None,
     ) -> tuple[Response, str]:
         free = self._rollout.actions == "text"
+        # Where tags are not asked for, the model is led up to the form's blank.
+        opening, _, closing = ("" if free or choices else form or "").rpartition("...")
+        closing = closing if opening else ""
         request = Request(
-            prompt=prompt,
-            seed=self._assignment.own.seed(tag, attempt, turn),
+            prompt=prompt + opening,
+            seed=self._assignment.own.seed(tag, *turn),
             tag=tag if free else None,
             choices=choices,
+            stop=closing or "\n",
             sampling=self._stage.sampling,
             max_prompt_tokens=self._rollout.max_prompt_tokens,
             max_response_tokens=self._rollout.max_response_tokens,
         )
         response = await self._engine.generate(request)
-        answer = tagged(response.text, tag) if free else response.text
+        answer = tagged(response.text, tag) if free else opening + response.text + closing
         return response, answer[:MAX_ANSWER_CHARACTERS]
 
     def _penalty(self, response: Response, invalid: bool) -> float:

@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 import attrs
 
 from mage_core.config.schema import Rollout, Templates
-from mage_core.errors import UserError
+from mage_core.errors import UserError, unknown
 from mage_core.game import Observation
 from mage_core.protocols import Entry
 
 BUILT_IN = Path(__file__).parent / "templates"
-
-
-class TemplateError(UserError):
-    """A template failed on the values that it was given."""
+SHARED_VARIABLES = {"rules", "goal", "observation", "actions", "form"}
+VARIABLES = {
+    "play": {"memory", "steps"},
+    "transcript": {"steps", "reward", "success"},
+    "reflect": {"memory", "transcript"},
+}
 
 
 class Step(NamedTuple):
@@ -28,6 +30,7 @@ class Step(NamedTuple):
 
 class Prompts:
     def __init__(self, templates: Templates, rollout: Rollout, rules: str) -> None:
+        import jinja2.meta
         import jinja2.sandbox
 
         # Sandboxed, because a run folder from someone else may bring its own templates.
@@ -44,25 +47,25 @@ class Prompts:
                 self._templates[name] = jinja.from_string(source)
             except jinja2.TemplateSyntaxError as error:
                 raise UserError(f"prompts.{name}, line {error.lineno}: {error}") from error
+            known = SHARED_VARIABLES | VARIABLES[name]
+            if strange := jinja2.meta.find_undeclared_variables(jinja.parse(source)) - known:
+                raise UserError(f"prompts.{name}: {unknown('variable', min(strange), known)}")
 
     def play(self, memory: Sequence[Entry], steps: Sequence[Step], now: Observation) -> str:
         if self._observations is not None:
             old = max(0, len(steps) + 1 - self._observations)
             steps = [*(Step(None, step.action) for step in steps[:old]), *steps[old:]]
-        return self._render(
-            "play", memory=memory, steps=steps, observation=now.text, actions=now.actions
-        )
+        return self._render("play", now, memory=memory, steps=steps)
 
     def transcript(self, steps: Sequence[Step], last: Observation, reward: float) -> str:
-        return self._render(
-            "transcript", steps=steps, observation=last.text, reward=reward, success=last.success
-        )
+        return self._render("transcript", last, steps=steps, reward=reward, success=last.success)
 
-    def reflect(self, memory: Sequence[Entry], transcript: Entry) -> str:
-        return self._render("reflect", memory=memory, transcript=transcript.text)
+    def reflect(self, memory: Sequence[Entry], transcript: Entry, last: Observation) -> str:
+        return self._render("reflect", last, memory=memory, transcript=transcript.text)
 
-    def _render(self, name: str, **values: Any) -> str:
+    def _render(self, name: str, seen: Observation, **values: Any) -> str:
+        values |= {"goal": seen.goal, "actions": seen.actions, "form": seen.form}
         try:
-            return self._templates[name].render(rules=self._rules, **values)
+            return self._templates[name].render(rules=self._rules, observation=seen.shown, **values)
         except Exception as error:
-            raise TemplateError(f"prompts.{name}: {error}") from error
+            raise UserError(f"prompts.{name}: {error}") from error

@@ -95,11 +95,13 @@ def _run_steps(
                 log.warning(concern, step=step)
                 said.add(concern)
         resolved.registry.hook.mage_step_end(run=run.path, metrics=metrics)
-        if step == steps or (config.eval.every and step % config.eval.every == 0):
+        if config.eval.every and step % config.eval.every == 0:
             evaluate()
         if step == steps or step % config.train.checkpoint_every == 0:
             checkpoints.save(run, step, config.train.keep_checkpoints, trainer.save)
     progress("train", steps, steps)
+    if run.lines("evaluations")[-1]["step"] != steps:
+        evaluate()
 
 
 def _log_step(history: list[dict[str, Any]], steps: int) -> None:

@@ -21,7 +21,7 @@ def scored(policy, turn):
 
 def lesson(policy, shift=0.0, exact=True, first_advantage=2.0):
     """Turns of uneven lengths, one of them twice, as an engine `shift` too high samples them."""
-    sampled = [((3, 4), (5,)), ((3, 4), (5,)), ((3, 4), (6, 7, 8, 0)), ((3, 9, 9), (5, 6))]
+    sampled = [((3, 4), (5,)), ((3, 4), (5,)), ((3, 4), (6, 7, 8, 0)), ((4,), (5, 6))]
     turns = []
     for ids, advantage in zip(sampled, [first_advantage, 0.5, -1.0, 0.0], strict=True):
         turn = Turn(attempt=0, kind="play", advantage=advantage, response=Response("", *ids))
@@ -56,6 +56,7 @@ def test_the_gradient_is_the_mean_over_all_tokens_however_they_are_packed(policy
         total += (-turn.advantage * logprobs - 0.3 * entropies).sum()
     expected = torch.autograd.grad(total / 8, policy.trainable())
     learner = Grpo(entropy_bonus=0.3, pack_tokens=pack_tokens, gradient_clip=1e9).start(policy)
+    assert len(list(packs(taught.episodes[0].turns, pack_tokens))) == (2 if pack_tokens == 1 else 1)
     learner.update(taught)
     # After one step, Adam's first moment is a tenth of the gradient.
     found = [state["exp_avg"] * 10 for state in learner.state_dict()["state"].values()]

@@ -9,7 +9,8 @@ from mage_plugin_kuhn.opponents import Aggressive, Conservative, Intermediate
 
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
-    return {"kuhn": Path(__file__).with_name("kuhn.yaml")}
+    here = Path(__file__).parent
+    return {"kuhn": here / "kuhn.yaml", "paper/kuhn": here / "paper.yaml"}
 
 
 @hookimpl

@@ -9,7 +9,8 @@ from mage_plugin_tictactoe.opponents import Pattern
 
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
-    return {"tictactoe": Path(__file__).with_name("tictactoe.yaml")}
+    here = Path(__file__).parent
+    return {"tictactoe": here / "tictactoe.yaml", "paper/tictactoe": here / "paper.yaml"}
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 # Tic-Tac-Toe against search, chance and fixed patterns, on a CPU.
 method: mage
-model: {path: HuggingFaceTB/SmolLM2-135M-Instruct, freeze_embeddings: true}
+model: {path: HuggingFaceTB/SmolLM2-135M-Instruct, freeze_embeddings: true, train_layers: 15}
 environment: {name: tictactoe, seat: mixed, show: moves}
 population:
   - {name: mcts, simulations: 100, weight: 8}
@@ -11,7 +11,7 @@ population:
   - {name: pattern, order: "048261357"}
   - {name: pattern, order: "246081357"}
   - {name: pattern, order: "862047531"}
-rollout: {actions: legal}
-optimizer: {name: grpo, learning_rate: 2e-5, entropy_bonus: 0.05, schedule: linear}
-train: {steps: 30, groups: 8, group_size: 8}
-eval: {tasks: 128, every: 0}
+rollout: {actions: legal, temperature: 1.5}
+optimizer: {name: grpo, learning_rate: 6e-5, schedule: linear, momentum: 0.7, entropy_bonus: 0.5}
+train: {steps: 40, groups: 4, group_size: 8, checkpoint_every: 20}
+eval: {tasks: 256, every: 20}
