@@ -187,6 +187,9 @@ class Generator(Protocol):
 
     def count_tokens(self, text: str) -> int: ...
 
+    def release(self) -> None:
+        """Called when a rollout is over. Frees memory, and whatever could sway the next one."""
+
     def sync(self) -> None:
         """Called when the policy's weights have changed."""
 

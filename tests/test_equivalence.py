@@ -139,6 +139,6 @@ def test_the_gpu_attention_lists_the_right_blocks_and_agrees_with_sdpa(window):
     if window is None:
         for name in ("kv_num_blocks", "kv_indices", "full_kv_num_blocks", "full_kv_indices"):
             assert torch.equal(getattr(mask, name), getattr(expected, name))
-    q, k, v = (torch.randn(1, heads, len(tree.tokens), 16) for heads in (4, 2, 2))
+    q, k, v = (torch.randn(1, heads, len(tree.tokens), 8) for heads in (4, 2, 2))
     dense = DenseTreeAttention(tree)(None, q, k, v, 0.3, window)
     torch.testing.assert_close(flex(None, q, k, v, 0.3, window), dense)

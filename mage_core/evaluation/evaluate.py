@@ -76,7 +76,7 @@ class Evaluator:
         main = measured("eval", self._main)
         suites = {name: measured(f"eval.{name}", arms) for name, arms in self._suites.items()}
         # Prefixes left in a cache would change the next training step's batches and numerics.
-        self._engines.sync()
+        self._engines.release()
         return attrs.evolve(main, suites=suites)
 
     def _arms(self, config: Config) -> list[tuple[Config, Rollouts]]:

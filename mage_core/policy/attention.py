@@ -13,6 +13,7 @@ from mage_core.policy.policy import Attend
 from mage_core.policy.tree import PrefixTree
 
 BLOCK = 128
+NARROWEST_HEAD = 16
 
 
 def tree_attention(tree: PrefixTree, device: torch.device) -> Attend:
@@ -51,7 +52,7 @@ class DenseTreeAttention:
 
 
 class FlexTreeAttention:
-    """Pads to whole blocks, with nodes that see only themselves."""
+    """Pads to whole blocks with nodes that see only themselves, and narrow heads with zeros."""
 
     def __init__(self, tree: PrefixTree, device: torch.device, kernel: Callable[..., Any]) -> None:
         self._size = len(tree.ends)
@@ -67,10 +68,12 @@ class FlexTreeAttention:
     ) -> Tensor:
         if window not in self._masks:
             self._masks[window] = self.block_mask(window)
-        q, k, v = (pad(each, (0, 0, 0, self._padding)).contiguous() for each in (q, k, v))
+        width = v.shape[-1]
+        padding = (0, max(0, NARROWEST_HEAD - width), 0, self._padding)
+        q, k, v = (pad(each, padding).contiguous() for each in (q, k, v))
         mask = self._masks[window]
         output: Tensor = self._kernel(q, k, v, block_mask=mask, scale=scale, enable_gqa=True)
-        return output[:, :, : self._size].transpose(1, 2)
+        return output[:, :, : self._size, :width].transpose(1, 2)
 
     def block_mask(self, window: int | None) -> BlockMask:
         """Reads the blocks off the subtrees' ends, so that no mask is compiled or materialized."""

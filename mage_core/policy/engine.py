@@ -49,8 +49,11 @@ class LocalEngine:
     def count_tokens(self, text: str) -> int:
         return self._policy.codec.count(text)
 
-    def sync(self) -> None:
+    def release(self) -> None:
         self._cache = None
+
+    def sync(self) -> None:
+        self.release()
 
     async def _serve(self) -> None:
         waiting: deque[_Job] = deque()

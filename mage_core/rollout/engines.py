@@ -47,6 +47,9 @@ class Random:
     def count_tokens(self, text: str) -> int:
         return len(text.split())
 
+    def release(self) -> None:
+        pass
+
     def sync(self) -> None:
         pass
 
@@ -66,6 +69,10 @@ class EnginePool:
         if key not in self._started:
             self._started[key] = key[0].start(Model(model) if model else self.model)
         return self._started[key]
+
+    def release(self) -> None:
+        for generator in self._started.values():
+            generator.release()
 
     def sync(self) -> None:
         for (_, model), generator in self._started.items():

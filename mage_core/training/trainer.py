@@ -47,6 +47,7 @@ class Trainer:
 
         groups = self._rollouts.assign(seeds, train.groups, train.group_size, train.mix_opponents)
         episodes = self._rollouts.collect(groups)
+        self._engines.release()
         rollout_seconds = time.perf_counter() - started
         credited = config.normalizer.normalize([config.shaper.shape(e) for e in episodes])
         metrics = self._learner.update(self._lesson(credited, seeds))
