@@ -157,8 +157,10 @@ class Lesson:
     """What an optimizer learns from in one step."""
 
     episodes: Sequence[MetaEpisode]
-    progress: float
-    """The share of the run's steps that came before this one."""
+    step: int
+    """Counted from 1."""
+    steps: int
+    """In the whole run."""
     temperature: float
     exact: bool
     """The turns' log-probabilities came from the policy itself, at its present weights."""

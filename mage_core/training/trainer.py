@@ -88,7 +88,8 @@ class Trainer:
         config = self._config
         return Lesson(
             episodes,
-            progress=self.steps_done / config.train.steps,
+            step=self.steps_done + 1,
+            steps=config.train.steps,
             temperature=config.rollout.temperature,
             exact=config.engine.exact,
             rng=seeds.rng("minibatches"),

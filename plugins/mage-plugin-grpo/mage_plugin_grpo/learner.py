@@ -44,8 +44,7 @@ class GrpoLearner:
 
     def update(self, lesson: Lesson) -> dict[str, float]:
         options = self._options
-        rate = options.learning_rate * (1 - lesson.progress * (options.schedule == "linear"))
-        self._adam.param_groups[0]["lr"] = rate
+        rate = self._adam.param_groups[0]["lr"] = options.rate(lesson.step, lesson.steps)
         minibatches = self._minibatches(lesson)
         everything = [pack for minibatch in minibatches for pack in minibatch]
 

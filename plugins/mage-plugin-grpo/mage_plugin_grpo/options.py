@@ -18,6 +18,8 @@ class Grpo:
     learning_rate: float = attrs.field(default=2e-5, validator=ge(0))
     schedule: Literal["constant", "linear"] = "constant"
     """`linear` lowers the rate to 0 over the run."""
+    warmup: int = attrs.field(default=0, validator=ge(0))
+    """Steps over which the rate rises. Adam's first ones otherwise move every weight in full."""
     momentum: float = attrs.field(default=0.9, validator=[ge(0), lt(1)])
     """AdamW's first beta."""
     weight_decay: float = attrs.field(default=0.01, validator=ge(0))
@@ -34,6 +36,10 @@ class Grpo:
     """Tokens in one forward pass: by default 768 on a CPU and 16,384 on a GPU."""
     max_logprob_gap: float = attrs.field(default=0.5, validator=gt(0))
     """Training stops if the engine's log-probabilities are further than this off, on average."""
+
+    def rate(self, step: int, steps: int) -> float:
+        left = 1 - (step - 1) / steps if self.schedule == "linear" else 1
+        return self.learning_rate * left * min(1, step / (self.warmup + 1))
 
     def start(self, policy: "Policy") -> Learner:
         from mage_plugin_grpo.learner import GrpoLearner

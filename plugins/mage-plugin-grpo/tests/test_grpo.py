@@ -28,7 +28,7 @@ def lesson(policy, shift=0.0, exact=True, first_advantage=2.0):
         logprobs = tuple((scored(policy, turn).logprobs + shift).tolist())
         turns.append(attrs.evolve(turn, response=Response("", *ids, logprobs)))
     episode = MetaEpisode(group="g", opponent=None, turns=tuple(turns))
-    return Lesson([episode], progress=0.75, temperature=1.0, exact=exact, rng=random.Random(0))
+    return Lesson([episode], step=4, steps=4, temperature=1.0, exact=exact, rng=random.Random(0))
 
 
 def weights(policy):
@@ -95,6 +95,11 @@ def test_the_kl_term_holds_the_policy_near_its_start(policy):
     loose, tight = drift(1e-6), drift(30.0)
     assert loose[0] == pytest.approx(0, abs=1e-8)
     assert 0 < tight[-1] < loose[-1] / 4
+
+
+def test_the_rate_rises_during_the_warmup():
+    options = Grpo(learning_rate=3, warmup=2)
+    assert [options.rate(step, 9) for step in (1, 2, 3, 4)] == pytest.approx([1, 2, 3, 3])
 
 
 def test_the_linear_schedule_follows_the_run(policy):
