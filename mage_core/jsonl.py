@@ -42,6 +42,8 @@ def read(path: Path) -> Iterator[tuple[dict[str, Any], MetaEpisode]]:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
         raise UserError(f"can't read {path} as UTF-8 text: {error}") from error
+    if not any(map(str.strip, lines)):
+        raise UserError(f"{path} is empty")
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -50,6 +52,9 @@ def read(path: Path) -> Iterator[tuple[dict[str, Any], MetaEpisode]]:
             yield record, _episode(record)
         except KeyError as error:
             raise UserError(f"{path}, line {number}: the key {error} is missing") from error
+        except json.JSONDecodeError as error:
+            place = f"{path}, line {number}, column {error.colno}"
+            raise UserError(f"{place}: {error.msg}. Each line must be one JSON object.") from error
         except ValueError as error:
             raise UserError(f"{path}, line {number}: {error}") from error
 

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -32,6 +33,7 @@ def line(**changes):
         (["eval", "kuhn", "environment=null"], "names no environment"),
         (["eval", "."], "holds no run"),
         (["play", "kuhn", "--task", "x"], "tasks are numbers"),
+        (["score", "kuhn", os.devnull], "is empty"),
         (["score", "kuhn", "gone.jsonl"], "can't read gone.jsonl"),
     ],
 )

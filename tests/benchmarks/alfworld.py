@@ -1,6 +1,7 @@
-"""Replays a run's ALFWorld rollouts on the plugin and on plain TextWorld, and watches memory.
+"""Replays a run's ALFWorld rollouts on the plugin and on plain TextWorld, or watches memory.
 
-python3 run.py --group alfworld python tests/benchmarks/alfworld.py DATA RUN
+python3 run.py --group alfworld python tests/benchmarks/alfworld.py DATA RUN   # speed
+python3 run.py --group alfworld python tests/benchmarks/alfworld.py DATA       # memory
 """
 
 import asyncio
@@ -15,11 +16,11 @@ from mage_plugin_alfworld.environment import AlfWorld
 from mage_plugin_alfworld.names import readable
 from mage_plugin_alfworld.workers import shared_workers
 
-data, run = map(Path, sys.argv[1:])
+data, *runs = map(Path, sys.argv[1:])
 environment = AlfWorld(data, workers=1)
 (worker,) = shared_workers(1).all
 attempts = defaultdict(list)
-for path in sorted(run.glob("trajectories/*.jsonl")):
+for path in sorted(path for run in runs for path in run.glob("trajectories/*.jsonl")):
     for episode in map(json.loads, path.read_text().splitlines()):
         for n, outcome in enumerate(episode["outcomes"]):
             plays = [t for t in episode["turns"] if (t["attempt"], t["kind"]) == (n, "play")]
@@ -74,12 +75,12 @@ async def resets():
             print(f"{reset + 1} resets: {own} MB here, {its} MB in the worker")
 
 
-found = timed("plugin", lambda: asyncio.run(on_the_plugin()))
-asyncio.run(resets())
-worker.stop()
+if runs:
+    from textworld import EnvInfos
+    from textworld.envs.pddl import PddlEnv
 
-from textworld import EnvInfos  # noqa: E402 (it would count as the plugin's memory)
-from textworld.envs.pddl import PddlEnv  # noqa: E402
-
-plain = PddlEnv(EnvInfos(won=True, admissible_commands=True))
-assert timed("TextWorld", on_textworld) == found
+    found = timed("plugin", lambda: asyncio.run(on_the_plugin()))
+    plain = PddlEnv(EnvInfos(won=True, admissible_commands=True))
+    assert timed("TextWorld", on_textworld) == found
+else:
+    asyncio.run(resets())
