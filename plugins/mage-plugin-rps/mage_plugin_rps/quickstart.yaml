@@ -7,11 +7,11 @@ population:
   - {name: rps-favourite, throw: paper}
   - {name: rps-favourite, throw: scissors}
 episodes: {attempts: 3, stop_on_success: false}
-# The starting model all but never throws scissors. Heat makes it try that too.
-rollout: {actions: legal, temperature: 2.0}
+# After seeing rock, the starting model all but always says rock. Heat makes it try paper.
+rollout: {actions: legal, temperature: 4.0}
 # Without the agent's own throw, more meta-episodes share a prompt.
 prompts: {transcript: "{{ observation }}"}
 reflector: both
-optimizer: {name: grpo, learning_rate: 2e-5, entropy_bonus: 0.2}
+optimizer: {name: grpo, learning_rate: 3e-5, warmup: 3, momentum: 0.8, entropy_bonus: 0.3}
 train: {steps: 40, groups: 12, group_size: 8, checkpoint_every: 20}
 eval: {tasks: 384, every: 10}
