@@ -35,9 +35,11 @@ class WebShop:
     """`product` holds out a fifth of the products, and `paper` the first 500 goals."""
     max_turns: int = attrs.field(default=12, validator=ge(1))
 
+    # Without an example, a small model leaves the query empty.
     rules = (
         "You are in a web shop. Buy a product that fits the instruction. Search, open a product, "
-        "click its options, then buy it."
+        "click its options, then buy it. For instance:\n"
+        "Instruction: Find me a long garden hose\nSearch > search[long garden hose]\nNow you:"
     )
 
     def tasks(self, split: str) -> Sequence[int]:
