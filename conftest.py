@@ -183,3 +183,68 @@ def run_a_step(make_model, tmp_path):
         assert trained.after.suites.keys() == mage_core.load_config(recipe).eval.suites.keys()
 
     return run
+
+
+@pytest.fixture
+def short(tiny_model):
+    """Overrides for a run of a second."""
+    return [
+        f"model={{path: {tiny_model}, device: cpu, freeze_embeddings: false}}",
+        "train={steps: 4, groups: 3, group_size: 4, checkpoint_every: 2}",
+        "eval={tasks: 6, every: 3}",
+        "optimizer.learning_rate=1e-3",
+    ]
+
+
+@pytest.fixture(scope="session")
+def adapted(tiny_model, tmp_path_factory):
+    """A run in which a tiny model has learned the quickstart game."""
+    import mage_core
+
+    overrides = {
+        "model": {"path": str(tiny_model), "device": "cpu", "freeze_embeddings": False},
+        "optimizer.learning_rate": 3e-3,
+        "train": {"steps": 60, "groups": 6, "checkpoint_every": 60},
+        "eval": {"every": 0, "tasks": 300},
+    }
+    return mage_core.train("quickstart", overrides, out=tmp_path_factory.mktemp("run") / "adapted")
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Saves a single-file plugin, and returns the override that loads it."""
+
+    def save(source):
+        path = tmp_path / f"plugin_{abs(hash(source))}.py"
+        path.write_text(f"import attrs\nfrom mage_core import *\n{source}")
+        return f"plugins=[{path}]"
+
+    return save
+
+
+@pytest.fixture
+def every_method(make_model, tmp_path):
+    """Trains a recipe for a step under each method that trains, and evaluates the others."""
+    import mage_core
+    from mage_core.config.methods import METHODS, TRAINED
+
+    def run(recipe, *overrides):
+        model = make_model(max_position_embeddings=9000)
+        small = [
+            *overrides,
+            f"model.path={model}",
+            "environment.max_turns=1",
+            "rollout.max_response_tokens=2",
+            "train={steps: 1, groups: 1, group_size: 2}",
+            "eval={tasks: 2, attempts: 2, wave: 1, controls: [no_memory]}",
+        ]
+        for method in METHODS:
+            options = [f"method={method}", *small]
+            options += [f"reflector.embedder={model}"] * (method in ("a-mem", "memento"))
+            if method in TRAINED:
+                found = mage_core.train(recipe, options, out=tmp_path / method).after
+            else:
+                found = mage_core.evaluate(recipe, options)
+            assert (found.gain["no_memory"].later.played, found.overflowed) == (2, 0)
+
+    return run

@@ -26,7 +26,7 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def recipes(session: nox.Session) -> None:
     """Trains the recipes on the real model, and checks what they learn. Takes half an hour."""
-    session.run("pytest", "-m", "pretrained", *session.posargs)
+    session.run("pytest", "-n0", "-m", "pretrained", *session.posargs)
 
 
 @nox.session
@@ -42,6 +42,6 @@ def oldest(session: nox.Session) -> None:
     groups = nox.project.load_toml("pyproject.toml")["dependency-groups"]
     plugins = [f"./plugins/{name}" for name in groups["plugins"]]
     session.install("uv")
-    pins = ("torch==2.11.*", "transformers==5.17.*", "pytest", "hypothesis")
+    pins = ("torch==2.11.*", "transformers==5.17.*", "pytest", "pytest-xdist", "hypothesis")
     session.run("uv", "pip", "install", "--quiet", "-e", ".", *plugins, *pins)
     session.run("pytest", *session.posargs)

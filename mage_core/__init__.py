@@ -1,5 +1,7 @@
 """MAGE trains language-model agents to adapt. Scripts and plugins import from here."""
 
+from mage_core.ablation.ablate import Ablation, ablate
+from mage_core.agent import Agent
 from mage_core.config.layers import load_config
 from mage_core.config.schema import Config
 from mage_core.errors import TrainingError, UserError
@@ -11,8 +13,8 @@ from mage_core.hookspecs import hookimpl
 from mage_core.logs import log
 from mage_core.model import Model, ModelOptions
 from mage_core.protocols import (
+    Chances,
     Engine,
-    Entry,
     Environment,
     Game,
     Generator,
@@ -27,11 +29,18 @@ from mage_core.protocols import (
     Sampler,
     Setting,
     Shaper,
+    Tracker,
+    Tracking,
 )
+from mage_core.report.page import write_report
+from mage_core.rollout.answers import as_listed, tagged
 from mage_core.training.train import TrainedRun, train
-from mage_core.trajectory import MetaEpisode, Turn
+from mage_core.trajectory import Entry, MetaEpisode, Turn
 
 __all__ = [
+    "Ablation",
+    "Agent",
+    "Chances",
     "Config",
     "Engine",
     "Entry",
@@ -58,15 +67,21 @@ __all__ = [
     "Sampling",
     "Setting",
     "Shaper",
+    "Tracker",
+    "Tracking",
     "TrainedRun",
     "TrainingError",
     "Turn",
     "UserError",
+    "ablate",
+    "as_listed",
     "evaluate",
     "hookimpl",
     "load_config",
     "log",
     "numbered_tasks",
+    "tagged",
     "task_number",
     "train",
+    "write_report",
 ]

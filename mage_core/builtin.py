@@ -5,7 +5,7 @@ from pathlib import Path
 from mage_core.credit import normalizers, shapers
 from mage_core.hookspecs import hookimpl
 from mage_core.protocols import Engine, Normalizer, Opponent, Reflector, Sampler, Shaper
-from mage_core.rollout import engines, population, reflectors
+from mage_core.rollout import engines, opponents, population, reflectors
 
 
 @hookimpl
@@ -15,7 +15,7 @@ def mage_recipes() -> dict[str, Path]:
 
 @hookimpl
 def mage_opponents() -> dict[str, type[Opponent]]:
-    return {"random": population.RandomOpponent}
+    return {"random": opponents.Random, "noisy": opponents.Noisy, "switch": opponents.Switch}
 
 
 @hookimpl

@@ -26,15 +26,12 @@ class _Cohort:
 _COHORT: contextvars.ContextVar[_Cohort] = contextvars.ContextVar("cohort")
 
 
-def run_together(
-    jobs: Sequence[Callable[[], Coroutine[Any, Any, T]]], on_done: Callable[[], None] = lambda: None
-) -> list[T]:
+def run_together(jobs: Sequence[Callable[[], Coroutine[Any, Any, T]]]) -> list[T]:
     """Returns the jobs' results in order, or raises the first error."""
 
     async def member(job: Callable[[], Coroutine[Any, Any, T]]) -> T:
         result = await job()
         _COHORT.get().add(-1)
-        on_done()
         return result
 
     async def everyone() -> list[T]:

@@ -19,7 +19,10 @@ class Observation:
     reward: float = 0.0
     """Earned since the previous observation."""
     done: bool = False
-    success: bool = False
+    success: bool | None = False
+    """None in a game that has only rewards."""
+    draw: bool | None = None
+    """By default, a game against an opponent is drawn if it ends with no success and no reward."""
     invalid: bool = False
     """The last action was refused and changed nothing, which `text` should say."""
     remarks: tuple[str, ...] | None = None

@@ -50,6 +50,12 @@ class Response:
     truncated: bool = False
     overflow: bool = False
     """The prompt was too long, so nothing was sampled."""
+    usage: tuple[int, int] | None = None
+    """The numbers of prompt and response tokens, from an engine that has no ids."""
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        return self.usage or (len(self.prompt_ids), len(self.response_ids))
 
     @property
     def unforced(self) -> list[int]:

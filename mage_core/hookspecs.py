@@ -21,6 +21,7 @@ from mage_core.protocols import (
     Reflector,
     Sampler,
     Shaper,
+    Tracker,
 )
 
 hookspec = pluggy.HookspecMarker("mage")
@@ -70,6 +71,11 @@ def mage_normalizers() -> Mapping[str, type[Normalizer]]:
 @hookspec
 def mage_optimizers() -> Mapping[str, type[Optimizer]]:
     """Advantages to new weights, for `optimizer:`. One updates the policy once a step."""
+
+
+@hookspec
+def mage_trackers() -> Mapping[str, type[Tracker]]:
+    """The entries of `trackers:`. Each is given the figures of every step and evaluation."""
 
 
 @hookspec

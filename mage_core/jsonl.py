@@ -7,11 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import cattrs
 
 from mage_core.errors import UserError
+from mage_core.generation import Response
 from mage_core.trajectory import MetaEpisode, Turn
 
 FORMAT = 1
+
+_CONVERTER = cattrs.Converter(detailed_validation=False)
+# Checking every token id would take most of the time.
+_CONVERTER.register_structure_hook_func(
+    lambda type_: type_ == tuple[int, ...], lambda ids, _: tuple(ids)
+)
 
 
 def credit_of(turn: Turn) -> dict[str, float]:
@@ -25,6 +33,7 @@ def to_line(episode: MetaEpisode) -> str:
         "opponent": episode.opponent,
         "outcomes": [attrs.asdict(outcome) for outcome in episode.outcomes],
         "forgotten": episode.forgotten,
+        "failure": episode.failure,
         "turns": [_turn_record(turn) for turn in episode.turns],
     }
     return json.dumps(record, separators=(",", ":")) + "\n"
@@ -34,6 +43,16 @@ def _turn_record(turn: Turn) -> dict[str, Any]:
     kept = ("attempt", "kind", "anchor", "reward", "penalty", "observation", "answer", "invalid")
     played = {key: getattr(turn, key) for key in kept}
     return played | credit_of(turn) | attrs.asdict(turn.response, recurse=False)
+
+
+def from_record(record: dict[str, Any]) -> MetaEpisode:
+    """Reads back all that `to_line` wrote."""
+    turns = [turn | {"return_": turn["return"], "response": turn} for turn in record["turns"]]
+    return _CONVERTER.structure(record | {"turns": turns}, MetaEpisode)
+
+
+def response_from(record: dict[str, Any]) -> Response:
+    return _CONVERTER.structure(record, Response)
 
 
 def read(path: Path) -> Iterator[tuple[dict[str, Any], MetaEpisode]]:

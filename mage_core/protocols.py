@@ -9,6 +9,7 @@ from __future__ import annotations
 import inspect
 import random
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import attrs
@@ -16,7 +17,7 @@ import attrs
 from mage_core.game import GameView, Observation
 from mage_core.generation import Request, Response
 from mage_core.model import Model, ModelOptions
-from mage_core.trajectory import MetaEpisode
+from mage_core.trajectory import Entry, MetaEpisode
 
 if TYPE_CHECKING:
     from mage_core.policy import Policy
@@ -92,22 +93,34 @@ class PlayerSource(Protocol):
 
 
 Opponent: TypeAlias = Player | PlayerSource
+Chances: TypeAlias = Callable[[GameView], Mapping[str, float]]
+
+
+@runtime_checkable
+class Scripted(Protocol):
+    """An opponent whose play is known exactly, so that results against it get a ceiling."""
+
+    def chances(self, view: GameView) -> Mapping[str, float] | None:
+        """The chance of each action, if known. The order of earlier moves must not matter."""
+
+
+@runtime_checkable
+class Solvable(Protocol):
+    """An environment whose best play against scripted opponents can be computed."""
+
+    def solve(
+        self, opponents: Sequence[tuple[float, Chances]], later: bool
+    ) -> dict[str, float] | None:
+        """The best expected `success`, and the best `reward`, of one attempt at a new task.
+
+        It meets one of the opponents, with the given chance, and isn't told which. With `later`,
+        it follows the attempt that tells it most.
+        """
 
 
 class Sampler(Protocol):
     def draw(self, weights: Mapping[str, float], count: int, rng: random.Random) -> list[str]:
         """Picks `count` labels from the population."""
-
-
-@attrs.frozen
-class Entry:
-    """One piece of memory."""
-
-    attempt: int
-    """The attempt that it is about."""
-    kind: str
-    """`transcript`, `remark`, or a reflector's own."""
-    text: str
 
 
 @attrs.frozen
@@ -119,6 +132,12 @@ class Review:
     remark: Callable[[], Awaitable[list[Entry]]]
     """Has the model reflect, as a turn that is trained on. Empty if it made no remark."""
     setting: Setting
+    task: str
+    """The attempt's goal and first observation."""
+    reward: float
+    success: bool | None
+    ask: Callable[[str, str], Awaitable[str]]
+    """Gives the model a prompt and the tag to end on, outside any turn. Returns all its text."""
 
 
 class Reflector(Protocol):
@@ -137,6 +156,18 @@ class Stateful(Protocol):
         """Must be JSON data."""
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+@runtime_checkable
+class Archive(Reflector, Stateful, Protocol):
+    """A reflector whose memory crosses tasks.
+
+    It also reflects on a last attempt, and absorbs during an evaluation. What `reflect` added to
+    memory comes back to `absorb` as each outcome's `learned`.
+    """
+
+    def recall(self, task: str, setting: Setting) -> MaybeAsync[Sequence[Entry]]:
+        """The memory for the first attempt, the least useful entry first."""
 
 
 class Shaper(Protocol):
@@ -210,3 +241,15 @@ class EngineSource(Protocol):
         self, engine: Engine | None = None, model: ModelOptions | None = None
     ) -> Generator:
         """The run's own engine, or another one, which is started once and then shared."""
+
+
+class Tracker(Protocol):
+    def start(self, run: Path, config: dict[str, Any], step: int) -> Tracking:
+        """`step` is the last that was done: 0, unless the run is resumed."""
+
+
+class Tracking(Protocol):
+    def record(self, step: int, figures: Mapping[str, float]) -> None:
+        """Takes a step's metrics, or an evaluation's, under names such as `train/loss`."""
+
+    def close(self) -> None: ...

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import importlib.util
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,15 +26,19 @@ HOOKS = {
     "shaper": "mage_shapers",
     "normalizer": "mage_normalizers",
     "optimizer": "mage_optimizers",
+    "tracker": "mage_trackers",
 }
 
 BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop")
 # The plugins of this repository, by the first word of the names that they provide.
 PACKAGES = {
-    "recipe": {"quickstart": "rps"} | {name: name for name in BENCHMARKS},
+    "recipe": {"quickstart": "rps", "ablation": "tictactoe"} | {name: name for name in BENCHMARKS},
     "environment": {name: name for name in ("rps", "openspiel", *BENCHMARKS)},
     "opponent": {"pattern": "tictactoe"} | {name: name for name in ("rps", "kuhn", "mcts", "cfr")},
-    "optimizer": {"grpo": "grpo"},
+    "engine": {name: name for name in ("openai", "vllm")},
+    "reflector": {"a": "memory", "memento": "memory"},
+    "optimizer": {name: name for name in ("grpo", "ppo")},
+    "tracker": {name: name for name in ("tensorboard", "wandb")},
 }
 
 
@@ -108,7 +113,8 @@ class Registry:
         provided = self.provided(kind)
         if isinstance(name, str) and name in provided:
             return provided[name].value
-        plugin = PACKAGES.get(kind, {}).get(str(name).removeprefix("paper/").split("-")[0])
+        word = re.split("[-/]", str(name).removeprefix("paper/"))[0]
+        plugin = PACKAGES.get(kind, {}).get(word)
         if plugin and f"mage-plugin-{plugin}" not in self._packages.values():
             message = f"unknown {kind} {name!r}. Install plugins/mage-plugin-{plugin}."
         else:

@@ -1,6 +1,6 @@
 """Turns and meta-episodes: the frozen data that flows from rollouts to the optimizer."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 
@@ -32,16 +32,34 @@ class Turn:
 
 
 @attrs.frozen
+class Entry:
+    """One piece of memory."""
+
+    attempt: int
+    """The attempt that it is about."""
+    kind: str
+    """`transcript`, `remark`, `recalled` (from another task), or a reflector's own."""
+    text: str
+    data: dict[str, Any] | None = attrs.field(default=None, hash=False)
+    """JSON data for the reflector's own use. No prompt shows it."""
+
+
+@attrs.frozen
 class Outcome:
     """How one attempt ended."""
 
     task: str
     reward: float
-    success: bool
+    success: bool | None
     observation: str
     category: str | None = None
     winnable: bool | None = None
     measures: dict[str, float] = attrs.Factory(dict)
+    draw: bool | None = None
+    memory: tuple[Entry, ...] = ()
+    """What its prompts held."""
+    learned: tuple[Entry, ...] = ()
+    """What an `Archive` added to memory after it."""
 
 
 @attrs.frozen(kw_only=True)
@@ -53,3 +71,11 @@ class MetaEpisode:
     outcomes: tuple[Outcome, ...] = ()
     forgotten: int = 0
     """Memory entries that were dropped to stay within the budget."""
+    failure: str | None = None
+    """Why its environment or opponent broke it off. It then has no turns, and is never scored."""
+
+    def until_success(self) -> "MetaEpisode":
+        """What it would have been, had it stopped at its first success."""
+        last = next((n for n, o in enumerate(self.outcomes) if o.success), len(self.outcomes))
+        turns = tuple(turn for turn in self.turns if turn.attempt <= last)
+        return attrs.evolve(self, turns=turns, outcomes=self.outcomes[: last + 1])

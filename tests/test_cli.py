@@ -108,7 +108,7 @@ def test_eval_reports_each_attempt_and_the_control(mage, tmp_path):
     assert found["controls"]["no_memory"]["attempts"] == found["attempts"]
     assert found["suites"]["b"]["attempts"][0]["played"] == 7
     assert json.loads((tmp_path / "e/results.json").read_text()) == found
-    assert mage("eval", "quickstart", *options, "--out", "e").status == 2
+    assert mage("eval", "quickstart", *options, "seed=1", "--out", "e").status == 2
 
 
 def test_score_keeps_unknown_keys_and_reads_files_as_windows_saves_them(mage, tmp_path):

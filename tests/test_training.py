@@ -6,7 +6,7 @@ import transformers
 
 import mage_core
 from mage_core import UserError
-from mage_core.training.run_folder import RunFolder
+from mage_core.folders.run import RunFolder
 
 TRACKER = """
 import attrs
@@ -42,16 +42,6 @@ def mage_step_end(run, metrics):
 
 
 @pytest.fixture
-def short(tiny_model):
-    return [
-        f"model={{path: {tiny_model}, device: cpu, freeze_embeddings: false}}",
-        "train={steps: 4, groups: 3, group_size: 4, checkpoint_every: 2}",
-        "eval={tasks: 6, every: 3}",
-        "optimizer.learning_rate=1e-3",
-    ]
-
-
-@pytest.fixture
 def tracker(tmp_path):
     (tmp_path / "tracker.py").write_text(TRACKER)
     return [f"plugins=[{tmp_path / 'tracker.py'}]", "sampler=rotating"]
@@ -68,19 +58,15 @@ def contents(folder):
     return metrics, {path.name: path.read_bytes() for path in wanted}
 
 
-def test_a_tiny_model_learns_to_adapt_and_only_through_memory(tiny_model, device, tmp_path):
-    overrides = {
-        "model": {"path": str(tiny_model), "device": device, "freeze_embeddings": False},
-        "optimizer.learning_rate": 3e-3,
-        "train": {"steps": 60, "groups": 6},
-        "eval": {"every": 0, "tasks": 300},
-    }
-    run = mage_core.train("quickstart", overrides, out=tmp_path)
+def test_a_tiny_model_learns_to_adapt_and_only_through_memory(adapted, device, tmp_path):
+    run = adapted
+    if device == "cuda":
+        run = mage_core.train(run.path / "config.yaml", ["model.device=cuda"], out=tmp_path)
     assert run.before.attempts[2].success < 0.6
     assert run.after.attempts[2].success >= 0.9
     for attempt in (run.after.attempts[0], run.after.controls["no_memory"].attempts[2]):
         assert attempt.success == pytest.approx(1 / 3, abs=0.1)
-    assert mage_core.evaluate(tmp_path) == run.after
+    assert mage_core.evaluate(run.path) == run.after
 
 
 def test_text_actions_train_with_reflections_and_penalties(make_model, tmp_path):

@@ -11,7 +11,7 @@ import typer
 import mage_core
 from mage_core import jsonl
 from mage_core.cli.play import Session
-from mage_core.cli.tables import components, results_tables, table
+from mage_core.cli.tables import aligned, components, results_text, titled
 from mage_core.cli.terminal import printable, reporting
 from mage_core.cohort import run_together
 from mage_core.config import files
@@ -30,8 +30,9 @@ Source = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a 
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[key=value ...]", help="Each value is YAML.")
 ]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder to write to.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write to.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Run the code that a run folder names.")]
 
 
 @app.command()
@@ -44,8 +45,8 @@ def train(
     """Train a model, and compare it with the one it started from."""
     with reporting() as progress:
         run = mage_core.train(source, overrides or (), out=out, resume=resume, progress=progress)
-    print(results_tables({"before": run.before, "after": run.after}))
-    print(printable(f"\nThe run is in {run.path}"))
+    print(results_text(run.after, run.before))
+    print(printable(f"\nThe run is in {run.path}, and its report in {run.path / 'report.html'}"))
 
 
 @app.command("eval")
@@ -54,11 +55,44 @@ def evaluate(
     overrides: Overrides = None,
     out: Out = None,
     as_json: AsJson = False,
+    trust: Trust = False,
 ) -> None:
-    """Measure each attempt, beside the same model with no memory."""
+    """Measure each attempt, and the gain over the same model without its memory."""
     with reporting() as progress:
-        found = mage_core.evaluate(source, overrides or (), out=out, progress=progress)
-    print(json.dumps(attrs.asdict(found)) if as_json else results_tables({"agent": found}))
+        found = mage_core.evaluate(source, overrides or (), out=out, trust=trust, progress=progress)
+    print(json.dumps(attrs.asdict(found)) if as_json else results_text(found))
+
+
+@app.command()
+def ablate(
+    source: Source,
+    overrides: Annotated[
+        list[str] | None, typer.Argument(metavar="[key=a,b ...]", help="The values to cross.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Seeds for each cell.")] = 3,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Cells that run at once.")] = 1,
+    out: Out = None,
+) -> None:
+    """Run every combination of values on several seeds, and compare them."""
+    with reporting() as progress:
+        found = mage_core.ablate(
+            source, overrides or (), seeds=seeds, jobs=jobs, out=out, progress=progress
+        )
+    print(titled(found.table()))
+    if failed := sum(len(cell.failures) for cell in found.cells):
+        raise mage_core.TrainingError(f"{failed} runs failed. The same command tries them again.")
+
+
+@app.command()
+def report(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Runs, evaluations or ablations.")
+    ],
+    out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Where to write.")] = None,
+) -> None:
+    """Write one HTML page, with curves, results and transcripts."""
+    default = (folders[0] if len(folders) == 1 else Path()) / "report.html"
+    print(printable(str(mage_core.write_report(folders, out or default))))
 
 
 @app.command()
@@ -100,6 +134,6 @@ def plugins(as_json: AsJson = False) -> None:
     registry = Registry()
     listed = components(registry)
     rows = [[each[key] for key in ("kind", "name", "package", "summary")] for each in listed]
-    print(json.dumps(listed) if as_json else table(rows, left=4))
+    print(json.dumps(listed) if as_json else aligned(rows, left=4))
     for failure in registry.broken:
         print(f"warning: {printable(failure)}", file=sys.stderr)

@@ -6,10 +6,9 @@ import sys
 from mage_core.cli.terminal import printable
 from mage_core.config.schema import Config
 from mage_core.game import Observation
-from mage_core.protocols import Setting
-from mage_core.rollout.attempt import Attempt, Rival
 from mage_core.rollout.collect import Rollouts
 from mage_core.rollout.engines import EnginePool
+from mage_core.rollout.table import Table
 from mage_core.seeds import Seeds
 
 
@@ -23,20 +22,14 @@ class Session:
         (self._assignment,) = rollouts.assign(Seeds((config.seed, "play")), groups=1)
 
     async def run(self) -> None:
-        assignment, rival = self._assignment, None
-        if assignment.opponent:
-            setting = Setting(self._environment, assignment.shared.rng("habit"), self._engines)
-            rival = await Rival.start(assignment.opponent, setting, assignment.own)
-        attempt = await Attempt.start(
-            self._environment, assignment.tasks[0], assignment.shared, rival
-        )
+        table = Table(self._environment, self._engines, self._assignment)
+        seen = await table.start(0)
         if not self._as_json:
-            briefing = f"{self._environment.rules}\n{attempt.observation.goal}".strip()
-            print(printable(briefing), end="\n\n")
-        self._show(attempt.observation)
-        while not attempt.observation.done and (line := sys.stdin.readline()):
-            await attempt.step(line.removeprefix("\ufeff").strip())
-            self._show(attempt.observation)
+            print(printable(f"{self._environment.rules}\n{seen.goal}".strip()), end="\n\n")
+        self._show(seen)
+        while not seen.done and (line := sys.stdin.readline()):
+            seen = await table.step(line.removeprefix("\ufeff").strip())
+            self._show(seen)
 
     def _show(self, seen: Observation) -> None:
         if self._as_json:
@@ -47,7 +40,7 @@ class Session:
         if seen.reward or seen.done:
             lines.append(f"Reward: {seen.reward:g}")
         if seen.done:
-            lines.append("Success.\n" if seen.success else "No success.\n")
+            lines.append({True: "Success.\n", False: "No success.\n", None: ""}[seen.success])
         else:
             lines += [f"Actions: {seen.form or ' | '.join(seen.actions or ['any text'])}", "> "]
         print(printable("\n".join(lines)), end="", flush=True)

@@ -1,18 +1,19 @@
-"""Results and plugins, as plain tables."""
+"""Results and plugins, as plain text."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
 
 from mage_core.cli.terminal import printable
 from mage_core.config.convert import options_of
-from mage_core.evaluation.results import Evaluation, Results
+from mage_core.evaluation import tables
+from mage_core.evaluation.results import Evaluation
 from mage_core.registry import HOOKS, Registry
 
 
-def table(rows: Sequence[Sequence[str]], left: int) -> str:
+def aligned(rows: Sequence[Sequence[str]], left: int) -> str:
     """Aligns the first `left` columns to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = (
@@ -25,51 +26,27 @@ def table(rows: Sequence[Sequence[str]], left: int) -> str:
     return printable("\n".join(line.rstrip() for line in lines))
 
 
-def results_tables(evaluations: Mapping[str, Evaluation]) -> str:
-    """Shows evaluations of the same config, such as `before` and `after`, by attempt."""
-    first = next(iter(evaluations.values()))
-    arms: dict[str, Results] = {}
-    for name, evaluation in evaluations.items():
-        arms[name] = evaluation
-        arms |= {f"{name}, {control}": arm for control, arm in evaluation.controls.items()}
-    rows = [["", "", *(f"attempt {n + 1}" for n in range(len(first.attempts)))]]
-    figures = {name: _figures(arm) for name, arm in arms.items()}
-    for title in dict.fromkeys(title for each in figures.values() for title in each):
-        having = [name for name in arms if title in figures[name]]
-        rows += [["" if n else title, name, *figures[name][title]] for n, name in enumerate(having)]
-    text = "\n".join([table(rows, left=2), *_caveats(arms)])
-    for suite in first.suites:
-        inner = {name: evaluation.suites[suite] for name, evaluation in evaluations.items()}
-        text += f"\n\nSuite {printable(suite)}\n{results_tables(inner)}"
-    return text
+def titled(table: tables.Table) -> str:
+    return f"{printable(table.title)}\n{aligned(table.rows, table.labels)}"
 
 
-def _figures(arm: Results) -> dict[str, list[str]]:
-    def cells(values: Iterable[float | None], form: str) -> list[str]:
-        return ["-" if value is None else format(value, form) for value in values]
-
-    figures = {
-        "success": cells((a.success for a in arm.attempts), ".1%"),
-        "success so far": cells((a.success_so_far for a in arm.attempts), ".1%"),
-        "reward": cells((a.reward for a in arm.attempts), "+.2f"),
-    }
-    for name in arm.attempts[0].measures:
-        figures[name] = cells((a.measures.get(name) for a in arm.attempts), ".2f")
-    for category, attempts in arm.by_category.items():
-        figures[f"so far: {category}"] = cells((a.success_so_far for a in attempts), ".1%")
-    return figures
+def results_text(found: Evaluation, before: Evaluation | None = None) -> str:
+    """Figures with their 95% intervals. With `before`, the shorter form that ends a run."""
+    return "\n\n".join(filter(None, _paragraphs(found, before)))
 
 
-def _caveats(arms: Mapping[str, Results]) -> Iterator[str]:
-    if ceiling := next(iter(arms.values())).ceiling:
-        yield f"Ceiling: {ceiling['success']:.1%} of these tasks can be won."
-    for name, arm in arms.items():
-        if arm.invalid:
-            yield f"{name}: {arm.invalid:.1%} of turns were invalid."
-        if arm.overflowed:
-            yield f"{name}: {arm.overflowed} prompts outgrew the context."
-        if arm.forgotten:
-            yield f"{name}: {arm.forgotten} memory entries were dropped."
+def _paragraphs(found: Evaluation, before: Evaluation | None) -> Iterator[str]:
+    name = "after" if before else "agent"
+    shown = [
+        tables.by_attempt(({"before": before} if before else {}) | tables.arms_of(name, found)),
+        *([] if before else [tables.by_opponent(found), tables.by_category(found)]),
+        tables.gains("Adaptation: the paired gain over each control", found.gain),
+    ]
+    yield from (titled(table) for table in shown if table.rows[1:])
+    yield printable("\n".join(tables.notes(name, found)))
+    for suite, inner in found.suites.items():
+        yield f"Suite {printable(suite)}"
+        yield from _paragraphs(inner, before and before.suites[suite])
 
 
 def components(registry: Registry) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from cattrs.cols import homogenous_tuple_structure_factory, mapping_structure_fa
 from cattrs.gen import make_dict_structure_fn
 
 from mage_core import protocols
+from mage_core.config import files
 from mage_core.config.schema import Config, Member
 from mage_core.errors import UserError, unknown
 from mage_core.registry import Registry
@@ -26,6 +27,7 @@ KINDS: dict[Any, str] = {
     protocols.Shaper: "shaper",
     protocols.Normalizer: "normalizer",
     protocols.Optimizer: "optimizer",
+    protocols.Tracker: "tracker",
 }
 
 Hook = Callable[[Any, Any], Any]
@@ -170,7 +172,7 @@ def _mapping(data: Any) -> dict[Any, Any]:
 
 def _path(value: Any, _: Any) -> Path:
     folder = value.folder if isinstance(value, Written) else Path.cwd()
-    return (folder / Path(_scalar(value, str)).expanduser()).resolve()
+    return files.located(_scalar(value, str), folder)
 
 
 def _literal(value: Any, type_: Any) -> Any:

@@ -10,6 +10,11 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from mage_core.errors import UserError
 
 
+def located(path: object, folder: Path) -> Path:
+    """A path as a file in `folder` means it."""
+    return (folder / Path(str(path)).expanduser()).resolve()
+
+
 def parse(source: str | bytes, origin: object) -> Any:
     try:
         return YAML(typ="safe", pure=True).load(source)
@@ -30,9 +35,14 @@ def read(path: Path) -> dict[str, Any]:
     return data
 
 
-def dump(data: dict[str, Any]) -> str:
+def inline(value: Any) -> str:
+    """A value on one line, as an override would write it."""
+    return dump([value], flow=True).strip()[1:-1]
+
+
+def dump(data: Any, flow: bool = False) -> str:
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style = False
+    yaml.default_flow_style = flow
     yaml.width = 10**6
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.dump(data, text)

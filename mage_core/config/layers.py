@@ -15,8 +15,8 @@ from mage_core.registry import Registry
 
 Source: TypeAlias = str | Path | Mapping[str, Any]
 """A YAML file, a recipe's name, or the keys themselves."""
-Overrides: TypeAlias = Sequence[str] | Mapping[str, Any]
-"""`key=value` strings, or a mapping whose keys may have dots."""
+Overrides: TypeAlias = Sequence[str | tuple[str, Any]] | Mapping[str, Any]
+"""`key=value` strings or pairs, or a mapping whose keys may have dots."""
 Layer: TypeAlias = list[tuple[str, Any]]
 
 DEFAULTS = {
@@ -47,7 +47,9 @@ def load_config(source: Source, overrides: Overrides = ()) -> Config:
 
 def resolve(source: Source, overrides: Overrides = ()) -> Resolved:
     registry = Registry()
-    layers = [*_layers(source, Path.cwd(), registry, ()), _override_layer(overrides)]
+    last = _override_layer(overrides)
+    parent = dict(last).get("extends")
+    layers = [*_layers(source, Path.cwd(), registry, (), parent), last]
     plugins = _load_plugins(layers, registry)
     converter = Converter(registry)
     try:
@@ -69,20 +71,26 @@ def resolve(source: Source, overrides: Overrides = ()) -> Resolved:
 
 
 def _layers(
-    source: Source, folder: Path, registry: Registry, extending: tuple[Path, ...]
+    source: Source,
+    folder: Path,
+    registry: Registry,
+    extending: tuple[Path, ...],
+    new_parent: object = None,
 ) -> Iterator[Layer]:
     if isinstance(source, Mapping):
         data = dict(source)
     else:
         path = _locate(str(source), folder, registry, extending)
         data, folder, extending = files.read(path), path.parent, (*extending, path)
-    if (parent := data.pop("extends", None)) is not None:
+    if new_parent is not None:
+        yield from _layers(str(new_parent), Path.cwd(), registry, extending)
+    elif (parent := data.get("extends")) is not None:
         yield from _layers(str(parent), folder, registry, extending)
     yield _anchored(list(data.items()), folder)
 
 
 def _locate(name: str, folder: Path, registry: Registry, extending: tuple[Path, ...]) -> Path:
-    path = (folder / Path(name).expanduser()).resolve()
+    path = files.located(name, folder)
     if not path.is_file():
         if path.suffix in (".yaml", ".yml"):
             raise UserError(f"there is no config file {path}")
@@ -94,16 +102,21 @@ def _locate(name: str, folder: Path, registry: Registry, extending: tuple[Path, 
     return path
 
 
-def _override_layer(overrides: Overrides) -> Layer:
+def pairs(overrides: Overrides) -> Layer:
     if isinstance(overrides, Mapping):
-        return _anchored(list(overrides.items()), Path.cwd())
-    layer = []
-    for override in overrides:
-        key, equals, value = override.partition("=")
-        if not key or not equals:
-            raise UserError(f"expected an override such as train.steps=10, not {override!r}")
-        layer.append((key, files.parse(value, override)))
-    return _anchored(layer, Path.cwd())
+        return list(overrides.items())
+    return [_pair(each) if isinstance(each, str) else each for each in overrides]
+
+
+def _pair(override: str) -> tuple[str, Any]:
+    key, equals, value = override.partition("=")
+    if not key or not equals:
+        raise UserError(f"expected an override such as train.steps=10, not {override!r}")
+    return key, files.parse(value, override)
+
+
+def _override_layer(overrides: Overrides) -> Layer:
+    return _anchored(pairs(overrides), Path.cwd())
 
 
 def _anchored(layer: Layer, folder: Path) -> Layer:
@@ -115,12 +128,12 @@ def _anchored(layer: Layer, folder: Path) -> Layer:
             value = {part: value}
         if key == "plugins":
             paths = value if isinstance(value, list | tuple) else [value] if value else []
-            value = [str((folder / Path(str(path)).expanduser()).resolve()) for path in paths]
+            value = [str(files.located(path, folder)) for path in paths]
         elif isinstance(value, dict) and key in KINDS.values():
             value = {k: Written(v, folder) if type(v) is str else v for k, v in value.items()}
         elif key == "model" and isinstance(value, dict) and value.get("path"):
-            local = folder / Path(str(value["path"])).expanduser()
-            value = value | {"path": str(local.resolve())} if local.is_dir() else value
+            local = files.located(value["path"], folder)
+            value = value | {"path": str(local)} if local.is_dir() else value
         nested.append((key, value))
     return nested
 
@@ -139,8 +152,9 @@ def _applied(data: dict[str, Any], layer: Layer, registry: Registry) -> dict[str
     if method is not None and str(method) not in METHODS:
         raise UserError(unknown("method", method, METHODS))
     preset = METHODS[method].items() if method else ()
-    for key, value in [*preset, *layer]:
-        old = data.get(key)
+    for key, value in [*preset, *(pair for pair in layer if pair[0] != "extends")]:
+        # The axes of an ablation belong together, so a layer's replace the earlier ones.
+        old = None if key == "ablate" else data.get(key)
         if key in KINDS.values() and value is not None:
             value = spelled_out(value)
             if old and "name" in old and value.get("name", old["name"]) != old["name"]:

@@ -19,4 +19,9 @@ TRAINED = {
     "gigpo": _trained(1, "single", 1.0, 24),
     "grpo": _trained(1, "single", 0.0, 24),
 }
-METHODS = TRAINED | {"react": {"reflector": "none"}, "reflexion": {"reflector": "self"}}
+METHODS = TRAINED | {
+    "react": {"reflector": "none"},
+    "reflexion": {"reflector": "self"},
+    "a-mem": {"reflector": "a-mem"},
+    "memento": {"reflector": "memento"},
+}

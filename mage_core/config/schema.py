@@ -1,10 +1,10 @@
 """The keys of a config, with their types, ranges and defaults."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, get_args
 
 import attrs
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt, le, lt
 
 from mage_core.generation import Sampling
 from mage_core.model import ModelOptions
@@ -17,6 +17,7 @@ from mage_core.protocols import (
     Reflector,
     Sampler,
     Shaper,
+    Tracker,
 )
 
 
@@ -47,6 +48,7 @@ class Rollout:
     memory_tokens: int = attrs.field(default=2048, validator=ge(0))
     invalid_penalty: float = attrs.field(default=0.5, validator=ge(0))
     length_penalty: float = attrs.field(default=0.0, validator=ge(0))
+    max_failures: float = attrs.field(default=0.5, validator=[ge(0), lt(1)])
 
 
 @attrs.frozen
@@ -68,9 +70,12 @@ class Train:
     keep_checkpoints: int = attrs.field(default=2, validator=ge(1))
 
 
+Control: TypeAlias = Literal["no_memory", "other_memory"]
+
+
 def _named_as_files(section: object, key: object, suites: dict[str, Any]) -> None:
     for name in suites:
-        if not re.fullmatch(r"[\w -]+", name) or name == "no_memory":
+        if not re.fullmatch(r"[\w -]+", name) or name in get_args(Control):
             raise ValueError(f"{name!r} can't name a suite: use letters, digits, spaces, - and _")
 
 
@@ -83,6 +88,8 @@ class Eval:
     temperature: float = attrs.field(default=0.7, validator=ge(0))
     top_p: float = attrs.field(default=0.8, validator=[gt(0), le(1)])
     top_k: int = attrs.field(default=20, validator=ge(0))
+    controls: tuple[Control, ...] = get_args(Control)
+    wave: int = attrs.field(default=8, validator=ge(1))
     suites: dict[str, dict[str, Any]] = attrs.field(factory=dict, validator=_named_as_files)
 
     @property
@@ -109,3 +116,5 @@ class Config:
     engine: Engine
     train: Train = Train()
     eval: Eval = Eval()
+    trackers: tuple[Tracker, ...] = ()
+    ablate: dict[str, Any] = attrs.Factory(dict)

@@ -7,14 +7,20 @@ import attrs
 
 from mage_core.cohort import run_together
 from mage_core.config.schema import Config, Member
-from mage_core.errors import UserError
+from mage_core.errors import TrainingError, UserError
 from mage_core.generation import Sampling
+from mage_core.logs import log
 from mage_core.protocols import Contest, EngineSource, Environment, resolved
 from mage_core.rollout.engines import Random
-from mage_core.rollout.episode import Assignment, Episode, Stage
+from mage_core.rollout.episode import play
+from mage_core.rollout.guard import BrokenGameError, GuardedTable
+from mage_core.rollout.mind import Stage
 from mage_core.rollout.prompts import Prompts
+from mage_core.rollout.table import Assignment
 from mage_core.seeds import Seeds
 from mage_core.trajectory import MetaEpisode
+
+REHEARSALS = 5
 
 
 class Rollouts:
@@ -47,6 +53,7 @@ class Rollouts:
             Assignment(
                 group=f"{seeds.path[-1]}-{group}",
                 tasks=tuple(drawn[group] for drawn in tasks),
+                fresh=fresh,
                 opponent=opponents[group * size + member if mix_opponents else group],
                 shared=seeds.at(group),
                 own=seeds.at(group, "member", member),
@@ -56,9 +63,39 @@ class Rollouts:
         ]
 
     def collect(
-        self, assignments: Sequence[Assignment], on_done: Callable[[], None] = lambda: None
+        self,
+        assignments: Sequence[Assignment],
+        on_done: Callable[[MetaEpisode], None] = lambda episode: None,
     ) -> list[MetaEpisode]:
-        return run_together([Episode(self.stage, each).run for each in assignments], on_done)
+        """One that its environment or opponent broke off has a `failure`. Too many are an error."""
+        failures: list[BrokenGameError] = []
+
+        async def played(assignment: Assignment) -> MetaEpisode:
+            try:
+                episode = await _played(self.stage, assignment)
+            except BrokenGameError as error:
+                failures.append(error)
+                self._tolerate(failures, len(assignments))
+                label = assignment.opponent.label if assignment.opponent else None
+                episode = MetaEpisode(
+                    group=assignment.group, opponent=label, turns=(), failure=str(error)
+                )
+            on_done(episode)
+            return episode
+
+        episodes = run_together([functools.partial(played, each) for each in assignments])
+        if failures:
+            share = f"{len(failures)} of {len(episodes)}"
+            log.warning(f"{share} meta-episodes failed, and are left out. The first: {failures[0]}")
+        return episodes
+
+    def _tolerate(self, failures: list[BrokenGameError], total: int) -> None:
+        if len(failures) > self.stage.config.rollout.max_failures * total:
+            kind = UserError if isinstance(failures[0].__cause__, UserError) else TrainingError
+            raise kind(
+                f"{len(failures)} of {total} meta-episodes failed, which is more than "
+                f"rollout.max_failures allows. The first: {failures[0]}"
+            ) from failures[0]
 
     def _draw_tasks(self, seeds: Seeds, count: int, attempt: int) -> list[str]:
         """Repeats a task only when there are too few."""
@@ -76,14 +113,22 @@ class Rollouts:
     def _rehearse(self, member: Member) -> None:
         """Plays at random against an opponent, to find a mismatch before a model is loaded."""
         stage = attrs.evolve(self.stage, engines=lambda engine=None, model=None: Random())
-        seeds = Seeds(("rehearsal",))
-        tasks = tuple(self._draw_tasks(seeds, self._attempts, 0))
-        try:
-            run_together([Episode(stage, Assignment("", tasks, member, seeds, seeds)).run])
-        except Exception as error:
-            cause = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-            game = type(stage.environment).__name__
-            raise UserError(f"can't play {game} against {member.label}: {cause}") from error
+        failures = []
+        # An opponent that fails only now and then is no mismatch.
+        for seeds in (Seeds(("rehearsal", number)) for number in range(REHEARSALS)):
+            tasks = tuple(self._draw_tasks(seeds, self._attempts, 0))
+            assignment = Assignment("", tasks, False, member, seeds, seeds, ((),) * len(tasks))
+            try:
+                run_together([functools.partial(_played, stage, assignment)])
+                return
+            except BrokenGameError as error:
+                failures.append(error)
+        game = type(stage.environment).__name__
+        raise UserError(f"can't play {game} against {member.label}: {failures[0]}") from failures[0]
+
+
+async def _played(stage: Stage, assignment: Assignment) -> MetaEpisode:
+    return await play(stage, assignment, GuardedTable(stage.environment, stage.engines, assignment))
 
 
 def _playable(config: Config) -> Environment:

@@ -1,4 +1,4 @@
-"""How opponents are drawn, and the one opponent that can play any game."""
+"""How opponents are drawn."""
 
 import bisect
 import itertools
@@ -6,9 +6,6 @@ import random
 from collections.abc import Mapping
 
 import attrs
-
-from mage_core.errors import UserError
-from mage_core.game import GameView
 
 
 @attrs.frozen
@@ -22,13 +19,3 @@ class Weighted:
         drawn = [labels[bisect.bisect(edges, (n + offset) / count * total)] for n in range(count)]
         rng.shuffle(drawn)
         return drawn
-
-
-@attrs.frozen
-class RandomOpponent:
-    """Plays any legal action with equal chance."""
-
-    def act(self, view: GameView, rng: random.Random) -> str:
-        if not view.actions:
-            raise UserError("it needs a game that lists its actions")
-        return rng.choice(view.actions)

@@ -9,7 +9,7 @@ import attrs
 from mage_core.config.schema import Rollout, Templates
 from mage_core.errors import UserError, unknown
 from mage_core.game import Observation
-from mage_core.protocols import Entry
+from mage_core.trajectory import Entry
 
 BUILT_IN = Path(__file__).parent / "templates"
 SHARED_VARIABLES = {"rules", "goal", "observation", "actions", "form"}

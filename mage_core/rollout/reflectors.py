@@ -2,7 +2,8 @@
 
 import attrs
 
-from mage_core.protocols import Entry, Review
+from mage_core.protocols import Review
+from mage_core.trajectory import Entry
 
 
 @attrs.frozen

@@ -2,27 +2,26 @@
 
 import datetime
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import attrs
-import cattrs
 
 from mage_core.config.layers import Overrides, Resolved, Source, resolve
 from mage_core.errors import UserError
-from mage_core.evaluation.evaluate import Evaluator
+from mage_core.evaluation.evaluator import Evaluator
 from mage_core.evaluation.results import Evaluation
+from mage_core.folders import checkpoints
+from mage_core.folders.run import RunFolder, step_of
 from mage_core.logs import log
 from mage_core.progress import Progress, silent
+from mage_core.report.page import write_report
 from mage_core.rollout.engines import EnginePool
-from mage_core.training import checkpoints
 from mage_core.training.health import concerns
-from mage_core.training.run_folder import RunFolder, require_unused
+from mage_core.training.tracking import tracking
 from mage_core.training.trainer import Trainer
-
-MAY_CHANGE = ("train.steps", "train.checkpoint_every", "train.keep_checkpoints", "eval.every")
 
 
 @attrs.frozen
@@ -44,12 +43,12 @@ def train(
     resolved = resolve(source, overrides)
     run = RunFolder(Path(out) if out else _default_folder(source, resume))
     if not resume:
-        require_unused(run.path, ", or continue it with --resume")
+        run.require_unused(", or continue it with --resume")
     elif RunFolder.find(run.path):
         _require_same(run, resolved)
     elif out:
         # A scheduler can always pass --resume, also when it first starts the job.
-        require_unused(run.path, ", since it holds no run to resume")
+        run.require_unused(", since it holds no run to resume")
     else:
         raise UserError(f"there is no run to resume in {run.path}. Name its folder with --out.")
     engines = EnginePool(resolved.config.engine, resolved.config.model)
@@ -63,21 +62,33 @@ def train(
             checkpoints.publish(run, checkpoint)
         run.begin(resolved.data, trainer.steps_done)
         log.info("training", run=str(run.path), from_step=trainer.steps_done)
-        _run_steps(resolved, run, trainer, evaluator, progress)
-        evaluations = [cattrs.structure(line, Evaluation) for line in run.lines("evaluations")]
+        with tracking(resolved, run.path, trainer.steps_done) as track:
+            _run_steps(resolved, run, trainer, evaluator, progress, track)
+        write_report([run.path], run.report)
+        evaluations = [Evaluation.from_data(line) for line in run.lines("evaluations")]
     return TrainedRun(run.path, evaluations[0], evaluations[-1])
 
 
 def _run_steps(
-    resolved: Resolved, run: RunFolder, trainer: Trainer, evaluator: Evaluator, progress: Progress
+    resolved: Resolved,
+    run: RunFolder,
+    trainer: Trainer,
+    evaluator: Evaluator,
+    progress: Progress,
+    track: Callable[[str, dict[str, Any]], None],
 ) -> None:
     config, steps = resolved.config, resolved.config.train.steps
     history = run.lines("metrics")
     said: set[str] = set()
 
     def evaluate() -> None:
-        evaluation = evaluator.evaluate(progress)
-        run.append("evaluations", {"step": trainer.steps_done, **attrs.asdict(evaluation)})
+        step = trainer.steps_done
+        evaluation = evaluator.evaluate(
+            progress, run.transcripts(step) if step in (0, steps) else None
+        )
+        line = {"step": step, **attrs.asdict(evaluation)}
+        run.append("evaluations", line)
+        track("eval", line)
         success = _rounded([attempt.success for attempt in evaluation.attempts])
         log.info("evaluated", step=trainer.steps_done, success=success)
 
@@ -89,6 +100,7 @@ def _run_steps(
         step = trainer.steps_done
         run.record(episodes, metrics)
         history.append(metrics)
+        track("train", metrics)
         _log_step(history, steps)
         for concern in concerns(history, config):
             if concern not in said:
@@ -99,6 +111,8 @@ def _run_steps(
             evaluate()
         if step == steps or step % config.train.checkpoint_every == 0:
             checkpoints.save(run, step, config.train.keep_checkpoints, trainer.save)
+            if step < steps:
+                write_report([run.path], run.report)
     progress("train", steps, steps)
     if run.lines("evaluations")[-1]["step"] != steps:
         evaluate()
@@ -135,21 +149,7 @@ def _default_folder(source: Source, resume: bool) -> Path:
 
 
 def _require_same(run: RunFolder, resolved: Resolved) -> None:
-    changes = [
-        f"{key} was {old!r} and is now {new!r}"
-        for key, old, new in _differences("", run.config(), resolved.data)
-        if key not in MAY_CHANGE
-    ]
-    if changes:
-        raise UserError(f"can't resume {run.path} with another config: {'; '.join(changes)}")
+    run.require_same(resolved)
     reached = checkpoints.latest(run)
-    if reached and int(reached.name.removeprefix("step-")) > resolved.config.train.steps:
+    if reached and step_of(reached) > resolved.config.train.steps:
         raise UserError(f"{run.path} has reached {reached.name}, which is beyond train.steps")
-
-
-def _differences(key: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for inner in old | new:
-            yield from _differences(f"{key}.{inner}".lstrip("."), old.get(inner), new.get(inner))
-    elif old != new:
-        yield key, old, new

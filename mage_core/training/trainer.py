@@ -9,10 +9,11 @@ from mage_core.config.methods import TRAINED
 from mage_core.config.schema import Config
 from mage_core.errors import UserError
 from mage_core.generation import Sampling
-from mage_core.protocols import Lesson, Optimizer, Stateful
+from mage_core.protocols import Lesson, Optimizer
 from mage_core.rollout.collect import Rollouts
 from mage_core.rollout.engines import EnginePool
 from mage_core.seeds import Seeds
+from mage_core.stateful import stateful_parts
 from mage_core.training.metrics import measure
 from mage_core.trajectory import MetaEpisode
 
@@ -29,16 +30,7 @@ class Trainer:
         self._rollouts = Rollouts(config, engines, "train", config.episodes.attempts, sampling)
         self._policy = engines.model.policy
         self._learner = optimizer.start(self._policy)
-        parts = {f"opponent {member.label}": member.opponent for member in config.population}
-        self._stateful = {
-            name: part
-            for name, part in {
-                "sampler": config.sampler,
-                "reflector": config.reflector,
-                **parts,
-            }.items()
-            if isinstance(part, Stateful)
-        }
+        self._stateful = stateful_parts(config)
 
     def step(self) -> tuple[list[MetaEpisode], dict[str, Any]]:
         config, train = self._config, self._config.train
@@ -46,7 +38,7 @@ class Trainer:
         started = time.perf_counter()
 
         groups = self._rollouts.assign(seeds, train.groups, train.group_size, train.mix_opponents)
-        episodes = self._rollouts.collect(groups)
+        episodes = [episode for episode in self._rollouts.collect(groups) if not episode.failure]
         self._engines.release()
         rollout_seconds = time.perf_counter() - started
         credited = config.normalizer.normalize([config.shaper.shape(e) for e in episodes])
@@ -61,6 +53,7 @@ class Trainer:
             "seconds": time.perf_counter() - started,
             "rollout_seconds": rollout_seconds,
             **metrics,
+            "failed": len(groups) - len(episodes),
             **measure(credited, config.normalizer, config.episodes.attempts),
         }
 

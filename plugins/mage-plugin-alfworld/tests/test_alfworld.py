@@ -89,3 +89,6 @@ class TestOnTextWorld:
     @pytest.mark.parametrize("recipe", ["alfworld", "paper/alfworld"])
     def test_the_recipes_run_a_step(self, run_a_step, house, recipe):
         run_a_step(recipe, f"environment.data={house}")
+
+    def test_every_method_works(self, every_method, house):
+        every_method("alfworld", f"environment.data={house}")

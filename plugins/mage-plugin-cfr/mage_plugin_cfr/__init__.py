@@ -26,6 +26,10 @@ class Cfr:
         policy = _solved(str(spiel_game(setting)), self.iterations, self.max_states)
         return Equilibrium(policy, self.greedy)
 
+    def chances(self, view: GameView) -> dict[str, float]:
+        policy = _solved(str(cast(SpielView, view).game), self.iterations, self.max_states)
+        return Equilibrium(policy, self.greedy).chances(view)
+
 
 @attrs.frozen
 class Equilibrium:
@@ -33,11 +37,13 @@ class Equilibrium:
     greedy: bool
 
     def act(self, view: GameView, rng: random.Random) -> str:
+        actions, chances = zip(*self.chances(view).items(), strict=True)
+        return str(rng.choices(actions, chances)[0])
+
+    def chances(self, view: GameView) -> dict[str, float]:
         view = cast(SpielView, view)
-        actions, chances = zip(*self.policy[view.information], strict=True)
-        if self.greedy:
-            return view.names[actions[chances.index(max(chances))]]
-        return view.names[rng.choices(actions, chances)[0]]
+        chances = {view.names[action]: chance for action, chance in self.policy[view.information]}
+        return {max(chances, key=chances.__getitem__): 1.0} if self.greedy else chances
 
 
 @functools.cache

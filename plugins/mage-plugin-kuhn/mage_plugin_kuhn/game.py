@@ -5,14 +5,14 @@ import random
 import attrs
 from attrs.validators import ge, gt
 
-from mage_plugin_openspiel import Match, SpielEnvironment
+from mage_plugin_openspiel import Match, SolvedEnvironment
 
 CARDS = ("Jack", "Queen", "King")
 REMARKS = ("The opponent is careful", "The opponent is bold")
 
 
 @attrs.frozen(kw_only=True)
-class KuhnPoker(SpielEnvironment):
+class KuhnPoker(SolvedEnvironment):
     """One hand of Kuhn Poker, for 5 times the chips won."""
 
     reward_scale: float = attrs.field(default=5.0, validator=gt(0))

@@ -20,6 +20,12 @@ class _Archetype:
         return self
 
     def act(self, view: GameView, rng: random.Random) -> str:
+        return self._move(view)
+
+    def chances(self, view: GameView) -> dict[str, float]:
+        return {self._move(view): 1.0}
+
+    def _move(self, view: GameView) -> str:
         card = CARDS[int(cast(SpielView, view).information[0])]
         if "bet" in view.agent_moves:
             return "call" if card in self.calls else "fold"

@@ -3,8 +3,9 @@
 from mage_core import Environment, hookimpl
 from mage_plugin_openspiel.environment import OpenSpiel, SpielEnvironment, spiel_game
 from mage_plugin_openspiel.match import Match, SpielView
+from mage_plugin_openspiel.solver import SolvedEnvironment
 
-__all__ = ["Match", "SpielEnvironment", "SpielView", "spiel_game"]
+__all__ = ["Match", "SolvedEnvironment", "SpielEnvironment", "SpielView", "spiel_game"]
 
 
 @hookimpl

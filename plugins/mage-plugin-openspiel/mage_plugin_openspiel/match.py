@@ -1,7 +1,8 @@
 """One play of an OpenSpiel game."""
 
+import copy
 import random
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import pyspiel
@@ -19,9 +20,13 @@ class SpielView(GameView):
     """The legal actions, by their OpenSpiel numbers."""
     _state: Any = attrs.field(repr=False)
 
+    @property
+    def game(self) -> Any:
+        return self._state.get_game()
+
     def imagine(self, rng: random.Random) -> Any:
         """A state that fits what this side knows, with whatever is hidden drawn anew."""
-        if _is_open(self._state.get_game()):
+        if is_open(self.game):
             return self._state.clone()
         dice = pyspiel.UniformProbabilitySampler(rng.getrandbits(31), 0.0, 1.0)
         return self._state.resample_from_infostate(self._state.current_player(), dice)
@@ -45,7 +50,7 @@ class Match:
     def describe(self, player: int) -> str:
         kind = self._game.get_type()
         # Where something is hidden, a player needs all it has seen, and not just the table.
-        recall = kind.provides_information_state_string and not _is_open(self._game)
+        recall = kind.provides_information_state_string and not is_open(self._game)
         if recall or not kind.provides_observation_string:
             return str(self.state.information_state_string(player)).strip()
         return str(self.state.observation_string(player)).strip()
@@ -69,8 +74,8 @@ class Match:
             self.anchor(),
             reward,
             done,
-            success=done
-            and self.state.returns()[self.player] > self.state.returns()[1 - self.player],
+            success=done and self.lead() > 0,
+            draw=done and self.lead() == 0,
             invalid=self._refused,
             remarks=self.remarks(),
         )
@@ -102,11 +107,25 @@ class Match:
         self.state.apply_action(number)
         self._roll()
 
+    def lead(self) -> float:
+        return float(self.state.returns()[self.player] - self.state.returns()[1 - self.player])
+
+    def branch(self, action: int | None) -> Self:
+        """A copy after an action or a chance event, or with None before even the deal."""
+        branch = copy.copy(self)
+        if action is None:
+            branch.state, branch.moves = self._game.new_initial_state(), []
+            return branch
+        if not self.state.is_chance_node():
+            branch.moves = [*self.moves, (self.state.current_player(), self.name(action))]
+        branch.state = self.state.child(action)
+        return branch
+
     def moves_of(self, player: int) -> tuple[str, ...]:
         return tuple(move for mover, move in self.moves if mover == player)
 
     def moves_are_public(self) -> bool:
-        return _is_open(self._game)
+        return is_open(self._game)
 
     def _names(self) -> dict[int, str]:
         return {action: self.name(action) for action in self.state.legal_actions()}
@@ -117,5 +136,5 @@ class Match:
             self.state.apply_action(self._rng.choices(outcomes, chances)[0])
 
 
-def _is_open(game: Any) -> bool:
+def is_open(game: Any) -> bool:
     return bool(game.get_type().information == pyspiel.GameType.Information.PERFECT_INFORMATION)

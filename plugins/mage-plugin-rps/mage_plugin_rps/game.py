@@ -1,11 +1,13 @@
 """The game. An attempt is one throw."""
 
+import itertools
 import random
+from collections.abc import Sequence
 
 import attrs
 from attrs.validators import ge
 
-from mage_core import GameView, Observation, numbered_tasks
+from mage_core import Chances, GameView, Observation, numbered_tasks
 
 THROWS = ("rock", "paper", "scissors")
 BEATEN_BY = {"rock": "paper", "paper": "scissors", "scissors": "rock"}
@@ -27,6 +29,17 @@ class RockPaperScissors:
 
     def start(self, task: str, rng: random.Random) -> "Throw":
         return Throw()
+
+    def solve(self, opponents: Sequence[tuple[float, Chances]], later: bool) -> dict[str, float]:
+        pasts = [(Throw(*pair).view(),) for pair in itertools.product(THROWS, THROWS)]
+        wins: list[float] = []
+        rewards: list[float] = []
+        for earlier in [(), *pasts] if later else [()]:
+            view = attrs.evolve(Throw().view(), earlier=earlier)
+            odds = {t: sum(w * each(view).get(t, 0) for w, each in opponents) for t in THROWS}
+            wins += odds.values()
+            rewards += [odds[t] - odds[BEATEN_BY[BEATEN_BY[t]]] for t in THROWS]
+        return {"success": max(wins), "reward": max(rewards)}
 
 
 @attrs.define

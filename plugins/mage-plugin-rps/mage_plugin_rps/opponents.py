@@ -16,10 +16,18 @@ class _Habit:
     """Chance of a random throw instead."""
 
     def act(self, view: GameView, rng: random.Random) -> str:
+        usual = self._usual_in(view)
+        return rng.choice(THROWS) if usual is None or rng.random() < self.slip else usual
+
+    def chances(self, view: GameView) -> dict[str, float]:
+        usual = self._usual_in(view)
+        slip = 1 if usual is None else self.slip
+        return {throw: slip / 3 + (1 - slip) * (throw == usual) for throw in THROWS}
+
+    def _usual_in(self, view: GameView) -> str | None:
         own = [move for attempt in view.earlier for move in attempt.own_moves]
         agent = [move for attempt in view.earlier for move in attempt.agent_moves]
-        usual = self.usual(own, agent)
-        return rng.choice(THROWS) if usual is None or rng.random() < self.slip else usual
+        return self.usual(own, agent)
 
     def usual(self, own: list[str], agent: list[str]) -> str | None:
         raise NotImplementedError

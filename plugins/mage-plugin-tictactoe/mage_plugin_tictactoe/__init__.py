@@ -10,7 +10,11 @@ from mage_plugin_tictactoe.opponents import Pattern
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
     here = Path(__file__).parent
-    return {"tictactoe": here / "tictactoe.yaml", "paper/tictactoe": here / "paper.yaml"}
+    ablations = {f"ablation/{path.stem}": path for path in here.glob("ablations/*.yaml")}
+    return {
+        "tictactoe": here / "tictactoe.yaml",
+        "paper/tictactoe": here / "paper.yaml",
+    } | ablations
 
 
 @hookimpl

@@ -6,14 +6,14 @@ from typing import Literal
 import attrs
 from attrs.validators import ge, gt
 
-from mage_plugin_openspiel import Match, SpielEnvironment
+from mage_plugin_openspiel import Match, SolvedEnvironment
 
 MARKS = "XO"
 REMARKS = ("keep the plan", "change the plan")
 
 
 @attrs.frozen(kw_only=True)
-class TicTacToe(SpielEnvironment):
+class TicTacToe(SolvedEnvironment):
     """One game of Tic-Tac-Toe, for a reward of 10, 0 or -10."""
 
     reward_scale: float = attrs.field(default=10.0, validator=gt(0))

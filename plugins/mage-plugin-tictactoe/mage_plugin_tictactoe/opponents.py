@@ -28,4 +28,10 @@ class Pattern:
         return self
 
     def act(self, view: GameView, rng: random.Random) -> str:
+        return self._move(view)
+
+    def chances(self, view: GameView) -> dict[str, float]:
+        return {self._move(view): 1.0}
+
+    def _move(self, view: GameView) -> str:
         return min(view.actions or (), key=self.order.index)

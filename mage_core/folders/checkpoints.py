@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from mage_core.training.run_folder import RunFolder
+from mage_core.folders.run import RunFolder
 
 
 def latest(run: RunFolder) -> Path | None:

@@ -1,0 +1,1 @@
+"""Runs a grid of configs over several seeds, and compares them."""

@@ -1,0 +1,1 @@
+"""One HTML file about runs and evaluations, which needs no network."""
