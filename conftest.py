@@ -124,7 +124,7 @@ def rollout():
 
     def play(source, *overrides, groups=1, size=1, engine=None):
         config = load_config(source, ["engine=random", *overrides])
-        pool = (lambda: engine) if engine else EnginePool(config.engine, config.model)
+        pool = (lambda: engine) if engine else EnginePool.frozen(config)
         rollouts = Rollouts(config, pool, "train", config.episodes.attempts, Sampling())
         seeds = Seeds((config.seed, 0))
         return rollouts.collect(rollouts.assign(seeds, groups, size, config.train.mix_opponents))
@@ -208,6 +208,54 @@ def adapted(tiny_model, tmp_path_factory):
         "eval": {"every": 0, "tasks": 300},
     }
     return mage_core.train("quickstart", overrides, out=tmp_path_factory.mktemp("run") / "adapted")
+
+
+@pytest.fixture
+def lines():
+    import json
+
+    return lambda path: [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+@pytest.fixture
+def contents(lines):
+    """Everything in a run folder that must repeat: all but timings."""
+
+    def read(folder):
+        patterns = ("trajectories/*", "model/*", "evaluations.jsonl", "evaluations/*/*")
+        files = {p.relative_to(folder): p.read_bytes() for x in patterns for p in folder.glob(x)}
+        untimed = {"seconds": 0, "rollout_seconds": 0}
+        return [line | untimed for line in lines(folder / "metrics.jsonl")], files
+
+    return read
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Runs `mage` in two processes, through accelerate."""
+    import socket
+    import subprocess
+    import sys
+
+    def run(*arguments, fsdp=False):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        kind = ["--use_fsdp", "--fsdp_version=2"] if fsdp else ["--multi_gpu"]
+        launcher = [*kind, "--num_processes=2", f"--main_process_port={port}", "-m", "mage_core"]
+        command = [sys.executable, "-m", "accelerate.commands.launch", *launcher, *arguments]
+        alone = {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env=os.environ | alone,
+            capture_output=True,
+            text=True,
+            timeout=200,
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from mage_core.ablation.ablate import Ablation, ablate
 from mage_core.agent import Agent
 from mage_core.config.layers import load_config
 from mage_core.config.schema import Config
-from mage_core.errors import TrainingError, UserError
+from mage_core.errors import TrainingError, UserError, out_of_memory
 from mage_core.evaluation.evaluate import evaluate
 from mage_core.evaluation.results import Evaluation
 from mage_core.game import GameView, Observation, numbered_tasks, task_number
@@ -34,6 +34,7 @@ from mage_core.protocols import (
 )
 from mage_core.report.page import write_report
 from mage_core.rollout.answers import as_listed, tagged
+from mage_core.team import Team
 from mage_core.training.train import TrainedRun, train
 from mage_core.trajectory import Entry, MetaEpisode, Turn
 
@@ -67,6 +68,7 @@ __all__ = [
     "Sampling",
     "Setting",
     "Shaper",
+    "Team",
     "Tracker",
     "Tracking",
     "TrainedRun",
@@ -80,6 +82,7 @@ __all__ = [
     "load_config",
     "log",
     "numbered_tasks",
+    "out_of_memory",
     "tagged",
     "task_number",
     "train",

@@ -22,7 +22,7 @@ from mage_core.rollout.answers import as_listed
 from mage_core.rollout.engines import EnginePool
 from mage_core.rollout.episode import outcome_of
 from mage_core.rollout.mind import Mind, Stage
-from mage_core.rollout.prompts import Prompts
+from mage_core.rollout.prompts import prompts_for
 from mage_core.seeds import Seeds
 from mage_core.trajectory import Entry, MetaEpisode, Outcome
 
@@ -52,19 +52,19 @@ class Agent:
         trust: bool = False,
     ) -> None:
         config = open_source(source, overrides, trust).config
-        if config.environment is None:
+        if (environment := config.environment) is None:
             raise UserError("the config names no environment, whose rules the prompts need")
         running = hasattr(engine, "generate")
-        pool = EnginePool(
-            cast(Engine, engine) if engine and not running else config.engine, config.model
-        )
+        if engine and not running:
+            config = attrs.evolve(config, engine=cast(Engine, engine))
+        pool = EnginePool.frozen(config)
         self.engine = cast(Generator, engine) if running else pool()
 
         def engines(engine: Engine | None = None, model: ModelOptions | None = None) -> Generator:
             return pool(engine, model) if engine or model else self.engine
 
-        prompts = Prompts(config.prompts, config.rollout, config.environment.rules)
-        self._stage = Stage(config, config.environment, prompts, engines, config.eval.sampling)
+        prompts = prompts_for(config.prompts, config.rollout, environment.rules)
+        self._stage = Stage(config, environment, prompts, engines, config.eval.sampling)
         self._seeds = Seeds((config.seed, "agent", seed))
         self._begin(0)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from mage_core.credit import normalizers, shapers
 from mage_core.hookspecs import hookimpl
 from mage_core.protocols import Engine, Normalizer, Opponent, Reflector, Sampler, Shaper
-from mage_core.rollout import engines, opponents, population, reflectors
+from mage_core.rollout import engines, opponents, population, reflectors, self_play
 
 
 @hookimpl
@@ -15,12 +15,18 @@ def mage_recipes() -> dict[str, Path]:
 
 @hookimpl
 def mage_opponents() -> dict[str, type[Opponent]]:
-    return {"random": opponents.Random, "noisy": opponents.Noisy, "switch": opponents.Switch}
+    return {
+        "random": opponents.Random,
+        "noisy": opponents.Noisy,
+        "switch": opponents.Switch,
+        "frozen": self_play.Frozen,
+        "past-self": self_play.PastSelf,
+    }
 
 
 @hookimpl
 def mage_populations() -> dict[str, type[Sampler]]:
-    return {"weighted": population.Weighted}
+    return {"weighted": population.Weighted, "hardest": population.Hardest}
 
 
 @hookimpl

@@ -1,7 +1,9 @@
 """The errors that the command line shows as one message."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
 
 class UserError(Exception):
@@ -9,7 +11,18 @@ class UserError(Exception):
 
 
 class TrainingError(Exception):
-    """Training can't go on without harming the weights."""
+    """A run or an evaluation can't go on, through no mistake in its config."""
+
+
+@contextlib.contextmanager
+def out_of_memory(advice: str) -> Iterator[None]:
+    """Words a failed allocation, on a GPU or a CPU, as the setting to change."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, MemoryError) or re.search("out of memory|allocate memory", str(error)):
+            raise TrainingError(f"out of memory {advice}") from error
+        raise
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

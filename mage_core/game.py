@@ -57,6 +57,10 @@ class GameView:
     own_moves: tuple[str, ...] = ()
     agent_moves: tuple[str, ...] = ()
     """Those that the rules have shown to the opponent."""
+    reward: float = 0.0
+    """Its own, so far in this attempt."""
+    remarks: tuple[str, ...] | None = None
+    """As in `Observation`, for an opponent that reflects."""
     earlier: tuple["GameView", ...] = ()
     """How each earlier attempt of the meta-episode ended. The rollout fills this in."""
 

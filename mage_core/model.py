@@ -6,10 +6,21 @@ import functools
 from typing import TYPE_CHECKING, Literal
 
 import attrs
-from attrs.validators import ge, min_len, optional
+from attrs.validators import ge, gt, min_len, optional
+
+from mage_core.team import Team
 
 if TYPE_CHECKING:
-    from mage_core.policy import Policy
+    from mage_core.policy import Codec, Policy
+
+
+@attrs.frozen
+class Lora:
+    rank: int = attrs.field(default=16, validator=ge(1))
+    alpha: float | None = attrs.field(default=None, validator=optional(gt(0)))
+    """The adapter is scaled by alpha / rank. By default, alpha is twice the rank."""
+    targets: tuple[str, ...] = ()
+    """Names of linear modules, such as `q_proj`. By default, all but the output head."""
 
 
 @attrs.frozen
@@ -25,16 +36,33 @@ class ModelOptions:
     """Leaves the embeddings and the output head as they are."""
     train_layers: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Trains only this many of the highest layers, which shortens the backward pass."""
+    lora: Lora | None = None
+    """Trains low-rank adapters in place of the weights."""
+    trust_remote_code: bool = False
+    """Runs Python code that comes with the model."""
+    origin: str | None = None
+    """The model that `path` was trained from. Evaluating a run sets it."""
 
 
+@attrs.frozen(slots=False, eq=False)
 class Model:
     """Lets a trainer and its engine share one policy."""
 
-    def __init__(self, options: ModelOptions) -> None:
-        self.options = options
+    options: ModelOptions
+    training: bool = True
+    """Its weights will change, so they are fp32, and an engine must take them from `policy`."""
+    seed: int = 0
+    team: Team = attrs.Factory(Team)
 
     @functools.cached_property
     def policy(self) -> Policy:
         from mage_core.policy.loading import load_policy
 
-        return load_policy(self.options)
+        return load_policy(self)
+
+    @functools.cached_property
+    def codec(self) -> Codec:
+        """Needs no weights."""
+        from mage_core.policy.loading import load_codec
+
+        return load_codec(self.options)

@@ -20,6 +20,7 @@ from mage_core.model import Model, ModelOptions
 from mage_core.trajectory import Entry, MetaEpisode
 
 if TYPE_CHECKING:
+    from mage_core.config.schema import Config
     from mage_core.policy import Policy
 
 T = TypeVar("T")
@@ -78,6 +79,7 @@ class Setting:
     environment: Environment
     rng: random.Random
     engine: EngineSource
+    config: Config | None = None
 
 
 class Player(Protocol):
@@ -196,6 +198,8 @@ class Lesson:
     exact: bool
     """The turns' log-probabilities came from the policy itself, at its present weights."""
     rng: random.Random
+    peers: Callable[[MetaEpisode], Hashable] = lambda episode: episode.group
+    """The normalizer's."""
 
 
 class Learner(Protocol):
@@ -203,7 +207,7 @@ class Learner(Protocol):
         """Changes the weights. Returns metrics, with `loss` and `tokens_computed` among them."""
 
     def state_dict(self) -> dict[str, Any]:
-        """Must hold only tensors and plain data."""
+        """Must hold only tensors and plain data. All ranks call it. The first's is saved."""
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
@@ -231,7 +235,11 @@ class Engine(Protocol):
     trains: ClassVar[bool]
     """It samples the policy, and returns token ids and log-probabilities."""
     exact: ClassVar[bool]
-    """It computes with the policy's own weights and code."""
+    """It computes with the policy's own weights and code. Its generator's `exact` may deny it.
+
+    An engine with a true `apart` has weights and devices of its own, so it can sample during the
+    update. `tuning` names options that may change when a run is resumed.
+    """
 
     def start(self, model: Model) -> Generator: ...
 

@@ -47,17 +47,6 @@ def tracker(tmp_path):
     return [f"plugins=[{tmp_path / 'tracker.py'}]", "sampler=rotating"]
 
 
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def contents(folder):
-    """Everything that must repeat: all but timings."""
-    wanted = [*folder.glob("trajectories/*"), *folder.glob("model/*"), folder / "evaluations.jsonl"]
-    metrics = [x | {"seconds": 0, "rollout_seconds": 0} for x in lines(folder / "metrics.jsonl")]
-    return metrics, {path.name: path.read_bytes() for path in wanted}
-
-
 def test_a_tiny_model_learns_to_adapt_and_only_through_memory(adapted, device, tmp_path):
     run = adapted
     if device == "cuda":
@@ -69,7 +58,7 @@ def test_a_tiny_model_learns_to_adapt_and_only_through_memory(adapted, device, t
     assert mage_core.evaluate(run.path) == run.after
 
 
-def test_text_actions_train_with_reflections_and_penalties(make_model, tmp_path):
+def test_text_actions_train_with_reflections_and_penalties(make_model, tmp_path, lines):
     words = [f"<action>{throw}</action>" for throw in ("rock", "paper", "scissors", "dance")]
     overrides = {
         "model": {
@@ -94,7 +83,7 @@ def test_text_actions_train_with_reflections_and_penalties(make_model, tmp_path)
     assert run.after.invalid < run.before.invalid / 2
 
 
-def test_a_run_folder_holds_what_the_contract_names(mage, short, tmp_path):
+def test_a_run_folder_holds_what_the_contract_names(mage, short, tmp_path, lines, contents):
     result = mage("train", "kuhn", *short, "train.keep_checkpoints=1")
     assert "after, no_memory" in result.out
     assert "step 4/4" in result.err
@@ -114,7 +103,9 @@ def test_a_run_folder_holds_what_the_contract_names(mage, short, tmp_path):
 
 
 @pytest.mark.parametrize("crash", [1, 2, 3, 4])
-def test_a_resumed_run_equals_one_that_never_stopped(mage, short, tracker, tmp_path, crash):
+def test_a_resumed_run_equals_one_that_never_stopped(
+    mage, short, tracker, tmp_path, crash, contents
+):
     arguments = ("train", "kuhn", *short, *tracker, "optimizer={kl: 0.1, minibatch: 30}")
     mage(*arguments, "--out", "whole")
     (tmp_path / f"crash-{crash}").touch()
@@ -125,7 +116,7 @@ def test_a_resumed_run_equals_one_that_never_stopped(mage, short, tracker, tmp_p
     assert contents(tmp_path / "broken") == contents(tmp_path / "whole")
 
 
-def test_a_run_can_be_resumed_with_more_steps_but_no_other_change(mage, short, tmp_path):
+def test_a_run_can_be_resumed_with_more_steps_but_no_other_change(mage, short, tmp_path, lines):
     mage("train", "quickstart", *short)
     assert (
         "seed was 0 and is now 1" in mage("train", "quickstart", *short, "seed=1", "--resume").err
@@ -136,7 +127,7 @@ def test_a_run_can_be_resumed_with_more_steps_but_no_other_change(mage, short, t
     assert len(lines(tmp_path / "runs/quickstart/metrics.jsonl")) == 6
 
 
-def test_an_existing_folder_is_never_overwritten(mage, short, tmp_path):
+def test_an_existing_folder_is_never_overwritten(mage, short, tmp_path, contents):
     mage("train", "quickstart", *short)
     before = contents(tmp_path / "runs/quickstart")
     refused = mage("train", "quickstart", *short, "seed=1", "--out", "runs/quickstart")
@@ -154,7 +145,7 @@ def test_two_runs_cannot_write_to_one_folder(short, tmp_path):
 
 def test_evaluating_a_run_executes_its_plugin_files_only_when_told(mage, short, tracker):
     mage("train", "quickstart", *short, *tracker)
-    assert "If you trust the run's plugins" in mage("eval", "runs/quickstart").err
+    assert "If you trust this run" in mage("eval", "runs/quickstart").err
     assert mage("eval", "runs/quickstart", tracker[0]).status == 0
 
 

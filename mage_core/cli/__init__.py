@@ -5,11 +5,13 @@ import sys
 from mage_core.cli.commands import app
 from mage_core.cli.terminal import printable
 from mage_core.errors import TrainingError, UserError
+from mage_core.interrupts import Interrupts
 
 
 def main() -> None:
     try:
-        app(prog_name="mage")
-    except (UserError, TrainingError) as error:
+        with Interrupts():
+            app(prog_name="mage")
+    except (UserError, TrainingError, OSError) as error:
         print(f"mage: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UserError) else 1)

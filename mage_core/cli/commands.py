@@ -1,6 +1,7 @@
 """Thin commands over the Python API."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -27,6 +28,9 @@ app = typer.Typer(
 )
 
 Source = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a recipe's name.")]
+SourceOrRun = Annotated[
+    str, typer.Argument(metavar="CONFIG|RUN", help="A config, a run folder, or RUN@STEP.")
+]
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[key=value ...]", help="Each value is YAML.")
 ]
@@ -37,21 +41,26 @@ Trust = Annotated[bool, typer.Option("--trust", help="Run the code that a run fo
 
 @app.command()
 def train(
-    source: Source,
+    source: SourceOrRun,
     overrides: Overrides = None,
     out: Out = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue a stopped run.")] = False,
+    trust: Trust = False,
 ) -> None:
     """Train a model, and compare it with the one it started from."""
     with reporting() as progress:
-        run = mage_core.train(source, overrides or (), out=out, resume=resume, progress=progress)
+        run = mage_core.train(
+            source, overrides or (), out=out, resume=resume, trust=trust, progress=progress
+        )
+    if int(os.environ.get("RANK", 0)):
+        return
     print(results_text(run.after, run.before))
     print(printable(f"\nThe run is in {run.path}, and its report in {run.path / 'report.html'}"))
 
 
 @app.command("eval")
 def evaluate(
-    source: Annotated[str, typer.Argument(metavar="CONFIG|RUN", help="A config or a run folder.")],
+    source: SourceOrRun,
     overrides: Overrides = None,
     out: Out = None,
     as_json: AsJson = False,

@@ -14,7 +14,8 @@ from mage_core.seeds import Seeds
 
 class Session:
     def __init__(self, config: Config, task: str | None, as_json: bool) -> None:
-        self._engines = EnginePool(config.engine, config.model)
+        self._engines = EnginePool.frozen(config)
+        self._config = config
         self._as_json = as_json
         tasks = config.eval.split if task is None else [task]
         rollouts = Rollouts(config, self._engines, tasks, 1, config.eval.sampling)
@@ -22,7 +23,7 @@ class Session:
         (self._assignment,) = rollouts.assign(Seeds((config.seed, "play")), groups=1)
 
     async def run(self) -> None:
-        table = Table(self._environment, self._engines, self._assignment)
+        table = Table(self._config, self._engines, self._assignment)
         seen = await table.start(0)
         if not self._as_json:
             print(printable(f"{self._environment.rules}\n{seen.goal}".strip()), end="\n\n")

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -28,7 +29,8 @@ def reporting() -> Iterator[Progress]:
     from rich import console, progress
 
     logger, handler = logging.getLogger("mage"), _Lines()
-    logger.setLevel(logging.INFO)
+    follower = bool(int(os.environ.get("RANK", 0)))
+    logger.setLevel(logging.ERROR if follower else logging.INFO)
     logger.addHandler(handler)
     screen = console.Console(stderr=True)
     bars = progress.Progress(
@@ -42,7 +44,7 @@ def reporting() -> Iterator[Progress]:
         redirect_stdout=False,
         speed_estimate_period=3600,
         refresh_per_second=2,
-        disable=not screen.is_terminal,
+        disable=follower or not screen.is_terminal,
     )
     shown: dict[str, progress.TaskID] = {}
 

@@ -48,6 +48,8 @@ class Rollout:
     memory_tokens: int = attrs.field(default=2048, validator=ge(0))
     invalid_penalty: float = attrs.field(default=0.5, validator=ge(0))
     length_penalty: float = attrs.field(default=0.0, validator=ge(0))
+    workers: int = attrs.field(default=0, validator=[ge(0), le(1024)])
+    timeout: float = attrs.field(default=600.0, validator=[gt(0), le(10**6)])
     max_failures: float = attrs.field(default=0.5, validator=[ge(0), lt(1)])
 
 
@@ -66,6 +68,7 @@ class Train:
     groups: int = attrs.field(default=12, validator=ge(1))
     group_size: int = attrs.field(default=8, validator=ge(1))
     mix_opponents: bool = False
+    overlap: bool = False
     checkpoint_every: int = attrs.field(default=10, validator=ge(1))
     keep_checkpoints: int = attrs.field(default=2, validator=ge(1))
 

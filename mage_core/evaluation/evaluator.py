@@ -16,11 +16,13 @@ from mage_core.evaluation.journal import Journal
 from mage_core.evaluation.results import Evaluation, Gain, Results
 from mage_core.folders.evaluation import Transcripts, arm_name
 from mage_core.progress import Progress, silent
-from mage_core.protocols import EngineSource
+from mage_core.protocols import EngineSource, Stateful
 from mage_core.rollout.collect import Rollouts
 from mage_core.rollout.engines import EnginePool
+from mage_core.rollout.population import Weighted
 from mage_core.rollout.table import Assignment
 from mage_core.seeds import Seeds
+from mage_core.team import Team
 from mage_core.trajectory import Entry, MetaEpisode
 
 
@@ -29,9 +31,12 @@ class Evaluator:
 
     def __init__(self, resolved: Resolved, engines: EnginePool) -> None:
         self._engines = engines
+        self._team = engines.model.team
         self._journal = Journal(engines)
         configs = {"": resolved.config} | resolved.suites
-        self._suites = [_Suite(name, config, self._journal) for name, config in configs.items()]
+        self._suites = [
+            _Suite(name, each, self._journal, self._team) for name, each in configs.items()
+        ]
 
     def evaluate(
         self,
@@ -43,19 +48,21 @@ class Evaluator:
         total, done = sum(suite.size for suite in self._suites), itertools.count(1)
 
         def count() -> None:
-            progress("eval", next(done), total)
+            progress("eval", min(total, next(done) * self._team.size), total)
 
         with self._journal.opened(journal):
             found = {suite.name: suite.evaluate(transcripts, count) for suite in self._suites}
-            tokens = self._journal.tokens()
+            counts = self._team.gather(self._journal.tokens())
+        tokens = {kind: sum(each[kind] for each in counts) for kind in counts[0]}
         # Prefixes left in a cache would change the next training step's batches and numerics.
         self._engines.release()
         return attrs.evolve(found.pop(""), suites=found, tokens=tokens)
 
 
 class _Suite:
-    def __init__(self, name: str, config: Config, engines: EngineSource) -> None:
+    def __init__(self, name: str, config: Config, engines: EngineSource, team: Team) -> None:
         self.name = name
+        self._team = team
         self._config = config
         options = config.eval
         self._controls = [c for c in options.controls if c == "no_memory" or options.tasks > 1]
@@ -65,8 +72,11 @@ class _Suite:
             config = attrs.evolve(
                 config, episodes=attrs.evolve(config.episodes, stop_on_success=False)
             )
+        if isinstance(config.sampler, Stateful):
+            # A sampler that follows the learner would change the test as it goes.
+            config = attrs.evolve(config, sampler=Weighted())
         self._rollouts = Rollouts(
-            config, engines, options.split, options.attempts, options.sampling
+            config, engines, options.split, options.attempts, options.sampling, team
         )
         self._ceilings = ceilings(config)
 
@@ -108,14 +118,16 @@ class _Suite:
             save = stack.enter_context(transcripts.adding(arm)) if transcripts else None
 
             def finish(episode: MetaEpisode) -> None:
-                played[episode.group] = episode
                 if save:
                     save(episode)
                 count()
 
             for wave in stack.enter_context(contextlib.closing(self._waves(assignments, played))):
-                self._rollouts.collect([each for each in wave if each.group not in played], finish)
+                missing = [each for each in wave if each.group not in played]
+                share = self._rollouts.collect(missing, finish, len(assignments))
+                played |= {episode.group: episode for episode in self._team.joined(share)}
         episodes = [played[each.group] for each in assignments]
+        self._rollouts.review(episodes)
         if transcripts:
             transcripts.write(arm, episodes)
         return episodes

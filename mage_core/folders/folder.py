@@ -15,6 +15,7 @@ from mage_core.errors import UserError
 from mage_core.folders import storage
 
 FORMAT = 1
+HARMLESS = ("trackers", "rollout.max_failures", "rollout.timeout", "rollout.workers")
 
 
 @attrs.frozen
@@ -73,7 +74,7 @@ class Folder:
         changes = [
             f"{key} was {old!r} and is now {new!r}"
             for key, old, new in _differences("", saved, resolved.data)
-            if key not in (*self.may_change, *tuning, "trackers", "rollout.max_failures")
+            if key not in (*self.may_change, *tuning, *HARMLESS)
         ]
         if changes:
             raise UserError(f"can't resume {self.path} with another config: {'; '.join(changes)}")

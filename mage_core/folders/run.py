@@ -36,6 +36,10 @@ class RunFolder(Folder):
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
+    @property
+    def opponents(self) -> Path:
+        return self.path / "opponents"
+
     def trajectories(self) -> list[Path]:
         return sorted(self.path.glob("trajectories/step-*.jsonl"))
 

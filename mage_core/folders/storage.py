@@ -9,6 +9,8 @@ from typing import Any, TextIO
 
 from mage_core.errors import UserError
 
+MISREADINGS = (OSError, ValueError, LookupError, TypeError, RecursionError, ExceptionGroup)
+
 
 def replace(path: Path, text: str) -> None:
     """The file is the old one or the new one, never a part."""
@@ -51,9 +53,10 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, *further: type[Exception]) -> Iterator[None]:
     """Blames the file for whatever goes wrong in making sense of it."""
+    kinds: tuple[type[Exception], ...] = MISREADINGS + further
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError, RecursionError, ExceptionGroup) as error:
+    except kinds as error:
         raise UserError(f"{path} is damaged ({type(error).__name__}: {error})") from error

@@ -13,11 +13,13 @@ Branches: TypeAlias = dict[int, "Branches | str"]
 
 
 class Codec:
-    def __init__(self, tokenizer: Any, model: Any, thinking: bool) -> None:
+    def __init__(
+        self, tokenizer: Any, config: Any, ends: int | list[int] | None, thinking: bool
+    ) -> None:
         self.tokenizer = tokenizer
-        self.context: int = getattr(model.config, "max_position_embeddings", None) or 2**31
-        ends = model.generation_config.eos_token_id
-        self._ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self.context: int = getattr(config, "max_position_embeddings", None) or 2**31
+        named = (tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends]))
+        self.end_tokens = {token for token in named if token is not None}
         special = [str(token) for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
         self._thinking = thinking
@@ -45,10 +47,12 @@ class Codec:
     def ends(self, request: Request, token: int) -> bool:
         """Whether a freely written answer stops at this token."""
         stops = () if request.tag else ("\n", request.stop)
-        return token in self._ends or any(stop in self._token_text(token) for stop in stops)
+        return token in self.end_tokens or any(stop in self._token_text(token) for stop in stops)
 
     def text(self, request: Request, tokens: Sequence[int]) -> str:
-        text: str = self.tokenizer.decode([token for token in tokens if token not in self._ends])
+        text: str = self.tokenizer.decode(
+            [token for token in tokens if token not in self.end_tokens]
+        )
         if request.tag is None:
             return text.partition("\n")[0].partition(request.stop)[0].strip()
         return "<think>" * self._opens_thinking + text

@@ -11,7 +11,8 @@ from mage_core.policy.codec import Branches, Codec
 
 
 class Draft:
-    def __init__(self, request: Request, codec: Codec) -> None:
+    def __init__(self, request: Request, codec: Codec, context: int | None = None) -> None:
+        context = context or codec.context
         self.request = request
         self.rng = random.Random(request.seed)
         self.response: Response | None = None
@@ -25,12 +26,12 @@ class Draft:
         room = _depth(self._branches) if self._branches else 1
         self.longest = len(self._prompt) + room
         """The most tokens that it can come to."""
-        if len(self._prompt) > request.max_prompt_tokens or self.longest > codec.context:
+        if len(self._prompt) > request.max_prompt_tokens or self.longest > context:
             self.response = Response(overflow=True)
         elif self._branches:
             self._take_forced()
         else:
-            self.longest = min(len(self._prompt) + request.max_response_tokens, codec.context)
+            self.longest = min(len(self._prompt) + request.max_response_tokens, context)
 
     @property
     def mask(self) -> tuple[int, ...] | None:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from mage_core.cohort import parked, settled
-from mage_core.errors import TrainingError, UserError
+from mage_core.errors import TrainingError, UserError, out_of_memory
 from mage_core.generation import Request, Response
 from mage_core.policy.cache import PrefixCache, slot_bytes
 from mage_core.policy.draft import Draft, draw
@@ -27,17 +27,37 @@ class _Job:
 
 
 class LocalEngine:
-    def __init__(self, policy: Policy, cache_gb: float | None, max_sequences: int) -> None:
-        self._policy = policy
+    """With a `device`, it samples a copy of the weights there, which only `sync` renews."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        cache_gb: float | None,
+        max_sequences: int,
+        device: torch.device | None = None,
+    ) -> None:
+        self._source = policy
+        self._device = policy.device if policy.team.sharded and device is None else device
+        self._copy: Policy | None = None
+        self.exact = self._device is None
         self._cache_gb = cache_gb
         self._max_sequences = max_sequences
         self._cache: PrefixCache | None = None
         self._arrived: list[_Job] = []
         self._server: asyncio.Task[None] | None = None
         self.tokens_computed = 0
+        self.sync()
+
+    @property
+    def _policy(self) -> Policy:
+        source = self._source
+        if self._copy is None and source.dtype != torch.float32 and not source.has_adapters:
+            # Otherwise each token would cast all the weights anew.
+            self._copy = source.snapshot(copy=False)
+        return self._copy or source
 
     async def generate(self, request: Request) -> Response:
-        draft = Draft(request, self._policy.codec)
+        draft = Draft(request, self._source.codec)
         if draft.response:
             return draft.response
         job = _Job(draft, asyncio.get_running_loop().create_future())
@@ -47,13 +67,18 @@ class LocalEngine:
         return await parked(job.answer)
 
     def count_tokens(self, text: str) -> int:
-        return self._policy.codec.count(text)
+        return self._source.codec.count(text)
 
     def release(self) -> None:
         self._cache = None
+        if self._device is None:
+            self._copy = None
 
     def sync(self) -> None:
-        self.release()
+        self._cache = self._copy = None
+        if self._device:
+            with out_of_memory("in copying the weights to engine.device."):
+                self._copy = self._source.snapshot(self._device)
 
     async def _serve(self) -> None:
         waiting: deque[_Job] = deque()
@@ -66,7 +91,8 @@ class LocalEngine:
                     self._arrived, key=lambda j: (j.draft.tokens, j.draft.request.seed)
                 )
                 self._arrived = []
-                self._advance(running, waiting)
+                with out_of_memory("in sampling. Lower engine.cache_gb or engine.max_sequences."):
+                    self._advance(running, waiting)
                 for job in running:
                     if job.draft.response and not job.answer.done():
                         job.answer.set_result(job.draft.response)

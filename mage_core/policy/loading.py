@@ -1,50 +1,101 @@
 """Loads a policy, and finds out whether a prefix tree can serve it exactly."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import attrs
 import torch
 import transformers
+from transformers.pytorch_utils import Conv1D
 
-from mage_core.errors import UserError
+from mage_core.errors import UserError, out_of_memory
 from mage_core.logs import log
-from mage_core.model import ModelOptions
+from mage_core.model import Lora, Model, ModelOptions
+from mage_core.policy import weights
 from mage_core.policy.attention import tree_attention
 from mage_core.policy.codec import Codec
 from mage_core.policy.policy import ATTENTION, Policy
 from mage_core.policy.tree import PrefixTree
 
 
-def load_policy(options: ModelOptions) -> Policy:
+def load_policy(wanted: Model) -> Policy:
+    options = wanted.options
     cuda = options.device != "cpu" and torch.cuda.is_available()
     if options.device == "cuda" and not cuda:
         raise UserError("model.device is cuda, but torch finds no GPU")
-    model, tokenizer = _pretrained(options.path)
-    codec = Codec(tokenizer, model, options.thinking)
-    policy = Policy(model.eval(), codec, torch.float32)
-    _choose_attention(policy)
-    _freeze(policy, options)
-    model.to("cuda" if cuda else "cpu")
-    bf16 = options.precision == "bf16" or (options.precision == "auto" and cuda)
-    return attrs.evolve(policy, dtype=torch.bfloat16) if bf16 else policy
-
-
-def _pretrained(path: str) -> tuple[Any, Any]:
-    transformers.logging.disable_progress_bar()
-    try:
+    device = torch.device("cuda", torch.cuda.current_device()) if cuda else torch.device("cpu")
+    with _blaming(options.path):
         model = transformers.AutoModelForCausalLM.from_pretrained(
-            path, dtype=torch.float32, trust_remote_code=False
+            options.path, dtype=torch.float32, trust_remote_code=options.trust_remote_code
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=False)
-    except Exception as error:  # The hub, safetensors and tokenizers each raise their own kinds.
-        cause = str(error).strip().split("\n")[0]
-        if not Path(path).is_dir():
-            cause = f"it is no folder, and the Hugging Face hub did not provide it ({cause})"
-        raise UserError(f"model.path: can't load {path}: {cause}") from error
+    policy = Policy(model.eval(), wanted.codec, torch.float32, wanted.team)
+    _choose_attention(policy)
+    bf16 = options.precision == "bf16" or (options.precision == "auto" and cuda)
+    dtype = torch.bfloat16 if bf16 else torch.float32
+    policy = attrs.evolve(policy, dtype=dtype, skeleton=weights.skeleton_of(model))
+    with out_of_memory("in loading the model. Use a smaller one, model.lora, or FSDP."):
+        if not wanted.training:
+            return policy.snapshot(device, copy=False)
+        if options.lora:
+            _adapt(policy, options.lora, wanted.seed)
+        _freeze(policy, options)
+        if wanted.team.sharded:
+            weights.shard(policy, device)
+        model.to(device)
+    return policy
+
+
+def load_codec(options: ModelOptions) -> Codec:
+    path, trust = options.path, options.trust_remote_code
+    with _blaming(path):
+        config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=trust)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=trust)
     if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
         raise UserError(f"model.path: {path} has no tokenizer")
-    return model, tokenizer
+    try:
+        generation = transformers.GenerationConfig.from_pretrained(path)
+    except OSError:  # The file is optional.
+        generation = transformers.GenerationConfig.from_model_config(config)
+    return Codec(tokenizer, config, generation.eos_token_id, options.thinking)
+
+
+@contextlib.contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:  # The hub, safetensors and tokenizers each raise their own kinds.
+        cause = str(error).strip().split("\n")[0]
+        if "custom code" in cause:
+            cause = "it brings code of its own. If you trust that, set model.trust_remote_code=true"
+        elif not Path(path).is_dir():
+            cause = f"it is no folder, and the Hugging Face hub did not provide it ({cause})"
+        raise UserError(f"model.path: can't load {path}: {cause}") from error
+
+
+def _adapt(policy: Policy, lora: Lora, seed: int) -> None:
+    import peft
+
+    config = peft.LoraConfig(
+        r=lora.rank,
+        lora_alpha=lora.alpha or 2 * lora.rank,
+        target_modules=list(lora.targets) or "all-linear",
+        fan_in_fan_out=any(isinstance(m, Conv1D) for m in policy.model.modules()),
+    )
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        try:
+            peft.inject_adapter_in_model(config, policy.model)
+        except ValueError as error:
+            raise UserError(f"model.lora.targets: {error}") from error
+    policy.model.eval()
+    bases = [module.base_layer for module in weights.adapters(policy.model).values()]
+    inner = {module for layer in policy.layers for module in layer.modules()}
+    if not all(isinstance(base, weights.LINEAR) and base in inner for base in bases):
+        raise UserError("model.lora.targets: only the layers' linear modules can be adapted")
+    for base in bases if not policy.team.sharded else ():
+        base.to(policy.dtype)
 
 
 @torch.no_grad()

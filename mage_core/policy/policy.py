@@ -1,5 +1,6 @@
 """A transformers model, run on one flat row of tokens under an attention that we choose."""
 
+import collections
 import contextlib
 import functools
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,9 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
+from mage_core.policy import weights
 from mage_core.policy.codec import Codec
+from mage_core.team import Team
 
 ATTENTION = "mage"
 
@@ -41,7 +44,10 @@ class Policy:
     model: Any
     codec: Codec
     dtype: torch.dtype
-    """Of the arithmetic. The weights are fp32."""
+    """Of the arithmetic. Weights that are trained are fp32."""
+    team: Team
+    skeleton: Any = None
+    """The model's structure, without weights, adapters or shards."""
 
     @property
     def device(self) -> torch.device:
@@ -82,19 +88,41 @@ class Policy:
                 return self._rescaled(head(hidden).float())
         most = max(map(len, masks))
         allowed = self.tensor([[*mask, *[-1] * (most - len(mask))] for mask in masks])
-        weights = nn.functional.embedding(allowed.clamp(min=0), head.weight)
-        logits = torch.einsum("rw,raw->ra", hidden.float(), weights)
+        rows = nn.functional.embedding(allowed.clamp(min=0), head.weight).float()
+        logits = torch.einsum("rw,raw->ra", hidden.float(), rows)
         if head.bias is not None:
             logits = logits + head.bias[allowed]
         return self._rescaled(logits).masked_fill(allowed < 0, -torch.inf)
 
-    def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
-        self.codec.tokenizer.save_pretrained(folder)
+    def snapshot(self, device: torch.device | str | None = None, copy: bool = True) -> "Policy":
+        """A frozen, whole model that computes as this one does now. All ranks must call it."""
+        model = weights.assembled(self, torch.device(device or self.device), self.dtype, copy)
+        return Policy(model, self.codec, self.dtype, Team(), self.skeleton)
 
-    def load_weights(self, folder: Path) -> None:
-        saved = type(self.model).from_pretrained(folder, dtype=torch.float32, use_safetensors=True)
-        self.model.load_state_dict(saved.state_dict())
+    @contextlib.contextmanager
+    def without_adapters(self) -> Iterator[None]:
+        """The starting model, under LoRA. Nothing in it may need gradients."""
+        adapters = weights.adapters(self.model).values()
+        for adapter in adapters:
+            # peft's own switch would also make frozen adapters trainable.
+            adapter._disable_adapters = True
+        try:
+            yield
+        finally:
+            for adapter in adapters:
+                adapter._disable_adapters = False
+
+    @property
+    def has_adapters(self) -> bool:
+        return hasattr(self.model, "peft_config")
+
+    def save(self, folder: Path | None, dtype: torch.dtype = torch.float32) -> None:
+        """Writes a plain model, with adapters merged in. Ranks that give None only lend shards."""
+        if folder is None:
+            collections.deque(weights.whole_weights(self.model), maxlen=0)
+            return
+        weights.assembled(self, torch.device("cpu"), dtype, copy=False).save_pretrained(folder)
+        self.codec.tokenizer.save_pretrained(folder)
 
     def _rescaled(self, logits: Tensor) -> Tensor:
         """What Cohere's, Granite's and Gemma's models do after their output heads."""
@@ -105,7 +133,9 @@ class Policy:
         return torch.tanh(logits / cap) * cap if cap else logits
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
+        # Its cache would hold a second copy of all weights until the pass is over.
+        wanted = self.dtype == torch.bfloat16
+        return torch.autocast(self.device.type, torch.bfloat16, wanted, cache_enabled=False)
 
     @contextlib.contextmanager
     def _recomputing(self, wanted: bool) -> Iterator[None]:

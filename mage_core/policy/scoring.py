@@ -34,11 +34,19 @@ class _Fork:
 
 def score(policy: Policy, pack: Pack, temperature: float, recompute: bool = False) -> Scores:
     """With `recompute`, activations are made again in the backward pass instead of being kept."""
+    return scores_from(policy, pack, hidden_states(policy, pack, recompute), temperature)
+
+
+def hidden_states(policy: Policy, pack: Pack, recompute: bool = False) -> Tensor:
+    """[nodes, width]: the model's last hidden state at each node of the pack's tree."""
     tree = pack.tree
     attend = tree_attention(tree, policy.device) if policy.shares_prefixes else None
     if attend is None and len(tree.tokens) > tree.depths.max() + 1:
         raise ValueError("this model can't share prefixes, so its packs need a budget of 0")
-    hidden = policy.hidden(tree.tokens, tree.depths, attend, recompute)
+    return policy.hidden(tree.tokens, tree.depths, attend, recompute)
+
+
+def scores_from(policy: Policy, pack: Pack, hidden: Tensor, temperature: float) -> Scores:
     chunks = list(_chunks(_forks(pack), policy.model.get_output_embeddings().weight.shape))
     nodes = policy.tensor([fork.node for chunk in chunks for fork in chunk])
     states = hidden.index_select(0, nodes).split([len(chunk) for chunk in chunks])

@@ -1,5 +1,6 @@
 """Merges token sequences into prefix trees, and cuts turns into packs of such trees."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
@@ -61,6 +62,18 @@ def in_tree_order(turns: Iterable[Turn]) -> list[Turn]:
     """The turns in which the model chose anything, with those that share a prefix side by side."""
     chosen = (turn for turn in turns if turn.response.unforced)
     return sorted(chosen, key=lambda turn: context_of(turn.response))
+
+
+def shares(turns: Sequence[Turn], count: int, as_rows: bool = False) -> list[Sequence[Turn]]:
+    """Cuts turns that are in tree order into runs with about equally many tokens to compute."""
+    contexts = [context_of(turn.response) for turn in turns]
+    added = [
+        len(context) - (0 if as_rows else shared_length(before, context))
+        for before, context in zip([(), *contexts], contexts, strict=False)
+    ]
+    middles = np.cumsum(added) - np.divide(added, 2)
+    cuts = [0, *np.searchsorted(middles, sum(added) * np.arange(1, count) / count), len(turns)]
+    return [turns[start:stop] for start, stop in itertools.pairwise(cuts)]
 
 
 def packs(turns: Iterable[Turn], budget: int) -> Iterator[Pack]:

@@ -13,11 +13,13 @@ from mage_core.logs import log
 from mage_core.protocols import Contest, EngineSource, Environment, resolved
 from mage_core.rollout.engines import Random
 from mage_core.rollout.episode import play
-from mage_core.rollout.guard import BrokenGameError, GuardedTable
+from mage_core.rollout.guard import BrokenGameError
+from mage_core.rollout.host import Host
 from mage_core.rollout.mind import Stage
-from mage_core.rollout.prompts import Prompts
+from mage_core.rollout.prompts import prompts_for
 from mage_core.rollout.table import Assignment
 from mage_core.seeds import Seeds
+from mage_core.team import Team
 from mage_core.trajectory import MetaEpisode
 
 REHEARSALS = 5
@@ -33,22 +35,31 @@ class Rollouts:
         tasks: str | list[str],
         attempts: int,
         sampling: Sampling,
+        team: Team = Team(),  # noqa: B008
     ) -> None:
         environment = _playable(config)
-        prompts = Prompts(config.prompts, config.rollout, environment.rules)
+        prompts = prompts_for(config.prompts, config.rollout, environment.rules)
         self.stage = Stage(config, environment, prompts, engines, sampling)
         self._attempts = attempts
+        self._team = team
         self._tasks = _tasks_of(environment, tasks) if isinstance(tasks, str) else tasks
-        self._members = {member.label: member for member in config.population}
+        self._host = Host(config)
         for member in config.population:
             self._rehearse(member)
 
     def assign(
-        self, seeds: Seeds, groups: int, size: int = 1, mix_opponents: bool = False
+        self,
+        seeds: Seeds,
+        groups: int,
+        size: int = 1,
+        mix_opponents: bool = False,
+        population: Sequence[Member] | None = None,
     ) -> list[Assignment]:
-        fresh = self.stage.config.episodes.retry == "fresh"
+        config = self.stage.config
+        fresh = config.episodes.retry == "fresh"
         tasks = [self._draw_tasks(seeds, groups, n if fresh else 0) for n in range(self._attempts)]
-        opponents = self._draw_opponents(seeds, groups * size if mix_opponents else groups)
+        count = groups * size if mix_opponents else groups
+        opponents = self._draw_opponents(seeds, count, population or config.population)
         return [
             Assignment(
                 group=f"{seeds.path[-1]}-{group}",
@@ -66,16 +77,19 @@ class Rollouts:
         self,
         assignments: Sequence[Assignment],
         on_done: Callable[[MetaEpisode], None] = lambda episode: None,
+        out_of: int | None = None,
     ) -> list[MetaEpisode]:
-        """One that its environment or opponent broke off has a `failure`. Too many are an error."""
-        failures: list[BrokenGameError] = []
+        """Plays this rank's share of a rollout, or of a part of one with `out_of` in all."""
+        team, total, failures = self._team, len(assignments), []
 
         async def played(assignment: Assignment) -> MetaEpisode:
             try:
-                episode = await _played(self.stage, assignment)
+                table = self._host.table(assignment, self.stage.engines)
+                episode = await play(self.stage, assignment, table)
             except BrokenGameError as error:
                 failures.append(error)
-                self._tolerate(failures, len(assignments))
+                # There is no use in waiting for the rest, which may each hang.
+                self._tolerate(len(failures), out_of or total, failures[0])
                 label = assignment.opponent.label if assignment.opponent else None
                 episode = MetaEpisode(
                     group=assignment.group, opponent=label, turns=(), failure=str(error)
@@ -83,19 +97,24 @@ class Rollouts:
             on_done(episode)
             return episode
 
-        episodes = run_together([functools.partial(played, each) for each in assignments])
-        if failures:
-            share = f"{len(failures)} of {len(episodes)}"
-            log.warning(f"{share} meta-episodes failed, and are left out. The first: {failures[0]}")
-        return episodes
+        share = assignments[total * team.rank // team.size : total * (team.rank + 1) // team.size]
+        with self._host.open():
+            return run_together([functools.partial(played, each) for each in share])
 
-    def _tolerate(self, failures: list[BrokenGameError], total: int) -> None:
-        if len(failures) > self.stage.config.rollout.max_failures * total:
-            kind = UserError if isinstance(failures[0].__cause__, UserError) else TrainingError
+    def review(self, episodes: Sequence[MetaEpisode]) -> None:
+        """Warns of the failures in a whole rollout, and raises if they are too many."""
+        if failures := [episode.failure for episode in episodes if episode.failure]:
+            self._tolerate(len(failures), len(episodes), BrokenGameError(failures[0]))
+            count = f"{len(failures)} of {len(episodes)}"
+            log.warning(f"{count} meta-episodes failed, and are left out. The first: {failures[0]}")
+
+    def _tolerate(self, failed: int, total: int, first: BrokenGameError) -> None:
+        if failed > self.stage.config.rollout.max_failures * total:
+            kind = UserError if isinstance(first.__cause__, UserError) else TrainingError
             raise kind(
-                f"{len(failures)} of {total} meta-episodes failed, which is more than "
-                f"rollout.max_failures allows. The first: {failures[0]}"
-            ) from failures[0]
+                f"{failed} of {total} meta-episodes failed, which is more than "
+                f"rollout.max_failures allows. The first: {first}"
+            ) from first
 
     def _draw_tasks(self, seeds: Seeds, count: int, attempt: int) -> list[str]:
         """Repeats a task only when there are too few."""
@@ -103,32 +122,37 @@ class Rollouts:
         order = seeds.rng("task", attempt).sample(range(total), min(count, total))
         return [str(self._tasks[order[n % len(order)]]) for n in range(count)]
 
-    def _draw_opponents(self, seeds: Seeds, count: int) -> Sequence[Member | None]:
-        if not self._members:
+    def _draw_opponents(
+        self, seeds: Seeds, count: int, population: Sequence[Member]
+    ) -> Sequence[Member | None]:
+        if not population:
             return [None] * count
-        weights = {label: member.weight for label, member in self._members.items()}
+        members = {member.label: member for member in population}
+        weights = {label: member.weight for label, member in members.items()}
         labels = self.stage.config.sampler.draw(weights, count, seeds.rng("population"))
-        return [self._members[label] for label in labels]
+        return [members[label] for label in labels]
 
     def _rehearse(self, member: Member) -> None:
         """Plays at random against an opponent, to find a mismatch before a model is loaded."""
         stage = attrs.evolve(self.stage, engines=lambda engine=None, model=None: Random())
-        failures = []
-        # An opponent that fails only now and then is no mismatch.
-        for seeds in (Seeds(("rehearsal", number)) for number in range(REHEARSALS)):
+
+        async def rehearsal(seeds: Seeds) -> None:
             tasks = tuple(self._draw_tasks(seeds, self._attempts, 0))
             assignment = Assignment("", tasks, False, member, seeds, seeds, ((),) * len(tasks))
+            await self._host.interview(assignment)
+            await play(stage, assignment, self._host.table(assignment, stage.engines))
+
+        failures = []
+        # An opponent that fails only now and then is no mismatch.
+        for number in range(REHEARSALS):
             try:
-                run_together([functools.partial(_played, stage, assignment)])
+                with self._host.open():
+                    run_together([functools.partial(rehearsal, Seeds(("rehearsal", number)))])
                 return
             except BrokenGameError as error:
                 failures.append(error)
         game = type(stage.environment).__name__
         raise UserError(f"can't play {game} against {member.label}: {failures[0]}") from failures[0]
-
-
-async def _played(stage: Stage, assignment: Assignment) -> MetaEpisode:
-    return await play(stage, assignment, GuardedTable(stage.environment, stage.engines, assignment))
 
 
 def _playable(config: Config) -> Environment:

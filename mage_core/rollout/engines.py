@@ -1,11 +1,14 @@
 """The options of the built-in engines, and the pool that starts each engine once."""
 
 import random
+from collections.abc import Collection
 from typing import ClassVar
 
 import attrs
-from attrs.validators import ge, gt, optional
+from attrs.validators import ge, gt, matches_re, optional
 
+from mage_core.config.schema import Config
+from mage_core.errors import UserError
 from mage_core.generation import Request, Response
 from mage_core.model import Model, ModelOptions
 from mage_core.protocols import Engine, Generator
@@ -17,17 +20,31 @@ class Local:
 
     trains: ClassVar[bool] = True
     exact: ClassVar[bool] = True
+    tuning: ClassVar[tuple[str, ...]] = ("cache_gb", "max_sequences")
 
     cache_gb: float | None = attrs.field(default=None, validator=optional(gt(0)))
     """Room for keys and values: by default 1 on a CPU, and half of what is free on a GPU."""
     max_sequences: int = attrs.field(default=256, validator=ge(1))
     """Requests that are sampled at once."""
+    device: str | None = attrs.field(default=None, validator=optional(matches_re(r"cpu|cuda:\d+")))
+    """Samples a copy of the weights there. A machine's further ranks take the GPUs after it."""
+
+    @property
+    def apart(self) -> bool:
+        return self.device is not None
 
     def start(self, model: Model) -> Generator:
         policy = model.policy
+        import torch
+
         from mage_core.policy.engine import LocalEngine
 
-        return LocalEngine(policy, self.cache_gb, self.max_sequences)
+        device = torch.device(self.device) if self.device else None
+        if device and device.type == "cuda":
+            device = torch.device("cuda", device.index + model.team.local_rank)
+            if device.index >= torch.cuda.device_count():
+                raise UserError(f"engine.device: torch finds no {device}")
+        return LocalEngine(policy, self.cache_gb, self.max_sequences, device)
 
 
 @attrs.frozen
@@ -57,8 +74,8 @@ class Random:
 class EnginePool:
     """The run's own engine, and any other that an opponent or a reflector asks for."""
 
-    def __init__(self, engine: Engine, model: ModelOptions) -> None:
-        self.model = Model(model)
+    def __init__(self, engine: Engine, model: Model) -> None:
+        self.model = model
         self._own = engine
         self._started: dict[tuple[Engine, ModelOptions | None], Generator] = {}
 
@@ -67,8 +84,18 @@ class EnginePool:
     ) -> Generator:
         key = (engine or self._own, model)
         if key not in self._started:
-            self._started[key] = key[0].start(Model(model) if model else self.model)
+            self._started[key] = key[0].start(Model(model, training=False) if model else self.model)
         return self._started[key]
+
+    @classmethod
+    def frozen(cls, config: Config) -> "EnginePool":
+        """For a model that is not being trained."""
+        return cls(config.engine, Model(config.model, training=False, seed=config.seed))
+
+    def forget(self, paths: Collection[str]) -> None:
+        """Unloads the other models that came from these folders."""
+        kept = self._started.items()
+        self._started = {key: each for key, each in kept if not key[1] or key[1].path not in paths}
 
     def release(self) -> None:
         for generator in self._started.values():

@@ -3,12 +3,13 @@
 import attrs
 
 from mage_core.game import Observation
+from mage_core.rollout.guard import GuardedTable
 from mage_core.rollout.mind import Mind, Stage
-from mage_core.rollout.table import Assignment, Table
+from mage_core.rollout.table import Assignment
 from mage_core.trajectory import MetaEpisode, Outcome, Turn
 
 
-async def play(stage: Stage, assignment: Assignment, table: Table) -> MetaEpisode:
+async def play(stage: Stage, assignment: Assignment, table: GuardedTable) -> MetaEpisode:
     mind, outcomes, given = Mind(stage, assignment.own), [], assignment.memories
     for mind.attempt, task in enumerate(assignment.tasks):
         first = await table.start(mind.attempt)
@@ -50,7 +51,7 @@ def outcome_of(task: str, mind: Mind, last: Observation, reward: float, contest:
     )
 
 
-async def _attempt(mind: Mind, table: Table, seen: Observation) -> Observation:
+async def _attempt(mind: Mind, table: GuardedTable, seen: Observation) -> Observation:
     """Plays to the end, and returns the last observation."""
     unclaimed = seen.reward
     if seen.done:

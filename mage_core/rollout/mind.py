@@ -154,7 +154,8 @@ class Mind:
         )
 
     def _setting(self, *stream: int | str) -> Setting:
-        return Setting(self._stage.environment, self._seeds.rng(*stream), self._stage.engines)
+        stage = self._stage
+        return Setting(stage.environment, self._seeds.rng(*stream), stage.engines, stage.config)
 
 
 async def _no_remark() -> list[Entry]:

@@ -1,5 +1,6 @@
 """Renders prompts. Each runs from the most widely shared text to the least."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,3 +70,6 @@ class Prompts:
             return self._templates[name].render(rules=self._rules, observation=seen.shown, **values)
         except Exception as error:
             raise UserError(f"prompts.{name}: {error}") from error
+
+
+prompts_for = functools.lru_cache(16)(Prompts)

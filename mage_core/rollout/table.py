@@ -5,7 +5,7 @@ from typing import cast
 
 import attrs
 
-from mage_core.config.schema import Member
+from mage_core.config.schema import Config, Member
 from mage_core.errors import UserError
 from mage_core.game import GameView, Observation
 from mage_core.protocols import (
@@ -46,10 +46,9 @@ class Table:
     _game: Game
     _seen: Observation
 
-    def __init__(
-        self, environment: Environment, engines: EngineSource, assignment: Assignment
-    ) -> None:
-        self._environment = environment
+    def __init__(self, config: Config, engines: EngineSource, assignment: Assignment) -> None:
+        self._config = config
+        self._environment = cast(Environment, config.environment)
         self._engines = engines
         self._assignment = assignment
         self._opponent: Player | None = None
@@ -59,7 +58,8 @@ class Table:
     async def start(self, attempt: int) -> Observation:
         assignment, task = self._assignment, self._assignment.tasks[attempt]
         if assignment.opponent and self._opponent is None:
-            setting = Setting(self._environment, assignment.shared.rng("habit"), self._engines)
+            habit = assignment.shared.rng("habit")
+            setting = Setting(self._environment, habit, self._engines, self._config)
             self._opponent = await started(assignment.opponent.opponent, setting)
         chance = assignment.shared.rng(attempt if assignment.fresh else 0, "chance", task)
         self._game = await resolved(self._environment.start(task, chance))

@@ -1,29 +1,29 @@
 """Hands a run's figures to its trackers."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mage_core.config.layers import Resolved
+from mage_core.folders.run import RunFolder
+from mage_core.protocols import Tracking
 
 
-@contextlib.contextmanager
-def tracking(
-    resolved: Resolved, run: Path, step: int
-) -> Iterator[Callable[[str, Mapping[str, Any]], None]]:
-    """Yields a function that takes `train` or `eval`, and a line of that file."""
-    with contextlib.ExitStack() as stack:
-        started = [
-            stack.enter_context(contextlib.closing(tracker.start(run, resolved.data, step)))
-            for tracker in resolved.config.trackers
-        ]
+class Tracks(contextlib.ExitStack):
+    """Leaving it closes the trackers."""
 
-        def record(section: str, line: Mapping[str, Any]) -> None:
-            for each in started:
-                each.record(line["step"], dict(_flattened(section, line)))
+    def __init__(self) -> None:
+        super().__init__()
+        self._started: list[Tracking] = []
 
-        yield record
+    def start(self, resolved: Resolved, run: RunFolder, step: int) -> None:
+        for tracker in resolved.config.trackers:
+            self._started.append(tracker.start(run.path, resolved.data, step))
+            self.callback(self._started[-1].close)
+
+    def record(self, section: str, line: Mapping[str, Any]) -> None:
+        for each in self._started:
+            each.record(line["step"], dict(_flattened(section, line)))
 
 
 def _flattened(name: str, value: Any) -> Iterator[tuple[str, float]]:

@@ -1,68 +1,64 @@
 """The update."""
 
-import copy
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
 
-import attrs
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from mage_core import Lesson, TrainingError, Turn
+from mage_core import Lesson, TrainingError, out_of_memory
 from mage_core.policy import (
     Pack,
     Policy,
     clipped_surrogate,
-    in_tree_order,
+    hidden_states,
     kl_estimate,
-    packs,
     score,
+    scores_from,
 )
+from mage_plugin_grpo.adam import Adam
+from mage_plugin_grpo.minibatches import Minibatch, minibatches
 from mage_plugin_grpo.options import Grpo
+
+__all__ = ["GrpoLearner", "Minibatch"]
 
 PACK_TOKENS = {"cpu": 768, "cuda": 16384}
 MAX_IMPORTANCE_WEIGHT = 2.0
 
 
 class GrpoLearner:
-    def __init__(self, options: Grpo, policy: Policy) -> None:
+    """Another optimizer on the same surrogate overrides `prepare`, `advantages` and `terms`."""
+
+    metrics: ClassVar[tuple[str, ...]] = ("loss", "entropy", "kl", "clipped", "logprob_gap")
+
+    def __init__(self, options: Grpo, policy: Policy, further: Sequence[nn.Parameter] = ()) -> None:
+        self.policy = policy
         self._options = options
-        self._policy = policy
         self._pack_tokens = options.pack_tokens or PACK_TOKENS[policy.device.type]
-        self._reference = None
-        if options.kl:
-            frozen = copy.deepcopy(policy.model).requires_grad_(False)
-            self._reference = attrs.evolve(policy, model=frozen)
-        self._adam = torch.optim.AdamW(
-            policy.trainable(),
-            lr=options.learning_rate,
-            betas=(options.momentum, 0.999),
-            weight_decay=options.weight_decay,
-            fused=True,
-        )
+        self._old: dict[Pack, Tensor] = {}
+        self._starting: dict[Pack, Tensor] = {}
+        with out_of_memory("for the optimizer. Set optimizer.offload=true, or use model.lora."):
+            self._reference = policy.snapshot() if options.kl and not policy.has_adapters else None
+            self._adam = Adam([*policy.trainable(), *further], options, policy.team)
 
     def update(self, lesson: Lesson) -> dict[str, float]:
-        options = self._options
-        rate = self._adam.param_groups[0]["lr"] = options.rate(lesson.step, lesson.steps)
-        minibatches = self._minibatches(lesson)
-        everything = [pack for minibatch in minibatches for pack in minibatch]
+        options, team = self._options, self.policy.team
+        budget = self._pack_tokens if self.policy.shares_prefixes else 0
+        cuts = minibatches(lesson, options.minibatch, budget, team, options.skips_neutral_turns)
+        advice = f"Lower optimizer.pack_tokens from {self._pack_tokens}, or set optimizer.offload."
+        with out_of_memory(f"in the update. {advice}"):
+            self._old = {}
+            with torch.no_grad():
+                self.prepare(lesson, cuts)
+            schedule = cuts * options.epochs
+            steps = [self._descend(cut, lesson, not n) for n, cut in enumerate(schedule)]
 
-        # The first minibatch meets the weights that were sampled, and is its own baseline.
-        old: dict[Pack, Tensor] = {}
-        for pack in everything[len(minibatches[0]) :] if minibatches else ():
-            old[pack] = self._sampled(pack) if lesson.exact else self._rescored(pack, lesson)
-        schedule = minibatches * options.epochs
-        steps = [self._descend(minibatch, old, lesson) for minibatch in schedule]
-
-        metrics = {
-            key: sum(step[key] for step in steps) / max(1, len(steps))
-            for key in ("loss", "entropy", "kl", "clipped", "gradient_norm")
-        }
-        return metrics | {
+        names = (*self.metrics, "gradient_norm")
+        computed = sum(len(pack.tree.tokens) for cut in cuts for pack in cut.packs)
+        return {name: sum(step[name] for step in steps) / max(1, len(steps)) for name in names} | {
             "logprob_gap": steps[0]["logprob_gap"] if steps else 0.0,
-            "learning_rate": rate,
-            "tokens_computed": options.epochs * sum(len(pack.tree.tokens) for pack in everything),
+            "learning_rate": options.rate(lesson.step, lesson.steps),
+            "tokens_computed": options.epochs * sum(team.gather(computed)),
         }
 
     def state_dict(self) -> dict[str, Any]:
@@ -71,77 +67,90 @@ class GrpoLearner:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._adam.load_state_dict(state)
 
-    def _minibatches(self, lesson: Lesson) -> list[list[Pack]]:
-        turns = in_tree_order(turn for episode in lesson.episodes for turn in episode.turns)
-        count = -(-len(turns) // (self._options.minibatch or len(turns) or 1))
-        # Even cuts, so that no few leftover turns get a whole step of their own.
-        cuts = [
-            turns[n * len(turns) // count : (n + 1) * len(turns) // count] for n in range(count)
-        ]
-        lesson.rng.shuffle(cuts)
-        budget = self._pack_tokens if self._policy.shares_prefixes else 0
-        return [list(packs(cut, budget)) for cut in cuts]
+    def prepare(self, lesson: Lesson, cuts: Sequence[Minibatch]) -> None:
+        """Notes the old log-probabilities. The first minibatch meets the old weights anyway."""
+        if lesson.exact:
+            self._old = {pack: self._sampled(pack) for cut in cuts[1:] for pack in cut.packs}
+            return
+        for pack, hidden in self.passes(cuts[1:]):
+            self.note_old(pack, hidden, lesson)
 
-    def _descend(
-        self, minibatch: Sequence[Pack], old: dict[Pack, Tensor], lesson: Lesson
-    ) -> dict[str, float]:
-        """One change of the weights, on the mean loss over the minibatch's unforced tokens."""
-        fresh = minibatch[0] not in old
-        count = sum(len(turn.response.unforced) for pack in minibatch for turn in pack.turns)
-        sums: dict[str, Tensor | float] = defaultdict(float)
-        self._adam.zero_grad()
-        for pack in minibatch:
-            terms = self._terms(pack, old, lesson)
-            (terms["loss"].sum() / count).backward()
-            for key, values in terms.items():
-                sums[key] += values.detach().sum() / count
-        norm = torch.nn.utils.clip_grad_norm_(self._policy.trainable(), self._options.gradient_clip)
-        metrics = {key: float(value) for key, value in sums.items()}
+    def passes(self, cuts: Sequence[Minibatch]) -> Iterator[tuple[Pack, Tensor]]:
+        for cut in cuts:
+            yield from ((pack, hidden_states(self.policy, pack)) for pack in cut.packs)
+            for filler in cut.fillers:
+                hidden_states(self.policy, filler)
 
-        if not norm.isfinite():
-            raise TrainingError("the gradient is not finite, so it was not applied")
-        if fresh and metrics["logprob_gap"] > self._options.max_logprob_gap:
-            raise TrainingError(
-                f"the engine's log-probabilities are {metrics['logprob_gap']:.2f} from the "
-                "trainer's on average, so it isn't sampling the policy that is being trained"
-            )
-        self._adam.step()
-        self._adam.zero_grad()
-        return metrics | {"gradient_norm": float(norm)}
+    def note_old(self, pack: Pack, hidden: Tensor, lesson: Lesson) -> None:
+        self._old[pack] = scores_from(self.policy, pack, hidden, lesson.temperature).logprobs
 
-    def _terms(self, pack: Pack, old: dict[Pack, Tensor], lesson: Lesson) -> dict[str, Tensor]:
-        """The loss and its companions, each of shape [unforced tokens]."""
-        options, policy = self._options, self._policy
-        kl = torch.zeros(1)
-        if self._reference:
-            with torch.no_grad():
-                reference = score(self._reference, pack, lesson.temperature).logprobs
-        recompute = policy.device.type == "cuda" or len(pack.tree.tokens) > self._pack_tokens
-        logprobs, entropies = score(policy, pack, lesson.temperature, recompute)
-        before, sampled = old.setdefault(pack, logprobs.detach()), self._sampled(pack)
-        advantages = policy.tensor([t.advantage for t in pack.turns for _ in t.response.unforced])
+    def advantages(self, pack: Pack) -> list[float]:
+        return [turn.advantage for turn in pack.turns]
+
+    def rates(self, lesson: Lesson) -> list[float]:
+        return [self._options.rate(lesson.step, lesson.steps)] * len(self.policy.trainable())
+
+    def terms(
+        self, pack: Pack, hidden: Tensor, lesson: Lesson, cut: Minibatch
+    ) -> dict[str, Tensor]:
+        """The pack's part of the minibatch's mean loss, and of the other metrics."""
+        options, policy = self._options, self.policy
+        logprobs, entropies = scores_from(policy, pack, hidden, lesson.temperature)
+        before, sampled = self._old.setdefault(pack, logprobs.detach()), self._sampled(pack)
+        each = zip(pack.turns, self.advantages(pack), strict=True)
+        advantages = policy.tensor([float(a) for turn, a in each for _ in turn.response.unforced])
 
         surrogate = clipped_surrogate(logprobs, before, advantages, options.clip, options.dual_clip)
         importance = (before - sampled).exp().clamp(max=MAX_IMPORTANCE_WEIGHT)
-        loss = importance * surrogate - options.entropy_bonus * entropies
-        if self._reference:
-            kl = kl_estimate(logprobs, reference)
-            loss = loss + options.kl * kl
-        return {
-            "loss": loss,
+        kl = kl_estimate(logprobs, self._starting[pack]) if options.kl else torch.zeros_like(before)
+        by_token = {
+            "loss": importance * surrogate - options.entropy_bonus * entropies + options.kl * kl,
             "entropy": entropies,
             "kl": kl,
             "clipped": (logprobs - before).expm1().abs() > options.clip,
             "logprob_gap": (before - sampled).abs(),
         }
+        return {name: values.sum() / cut.tokens for name, values in by_token.items()}
 
-    def _sampled(self, pack: Pack) -> Tensor:
-        return self._policy.tensor([p for turn in pack.turns for p in _logprobs(turn)])
+    def _descend(self, cut: Minibatch, lesson: Lesson, first: bool) -> dict[str, float]:
+        """One change of the weights, on the mean loss over the minibatch's unforced tokens."""
+        policy, team = self.policy, self.policy.team
+        sums = torch.zeros(len(self.metrics), device=policy.device)
+        self._adam.clear()
+        for pack in (*cut.packs, *cut.fillers):
+            if self._options.kl:
+                self._starting = {pack: self._reference_logprobs(pack, lesson)}
+            recompute = policy.device.type == "cuda" or len(pack.tree.tokens) > self._pack_tokens
+            hidden = hidden_states(policy, pack, recompute)
+            if pack in cut.fillers:
+                (hidden.sum() * 0).backward()
+                continue
+            terms = self.terms(pack, hidden, lesson, cut)
+            # The ranks' gradients are averaged, and their parts of the loss are to be added.
+            (terms["loss"] * team.size).backward()
+            sums += torch.stack([terms[name].detach() for name in self.metrics])
+        team.add_up(sums)
+        norm = self._adam.gradient_norm()
+        metrics = dict(zip(self.metrics, sums.tolist(), strict=True))
+
+        if not (norm.isfinite() and sums.isfinite().all()):
+            raise TrainingError("the loss or its gradient is not finite, so it was not applied")
+        if first and metrics["logprob_gap"] > self._options.max_logprob_gap:
+            raise TrainingError(
+                f"the engine's log-probabilities are {metrics['logprob_gap']:.2f} from the "
+                "trainer's on average, so it isn't sampling the policy that is being trained"
+            )
+        self._adam.step(self.rates(lesson), norm)
+        self._adam.clear()
+        return metrics | {"gradient_norm": float(norm)}
 
     @torch.no_grad()
-    def _rescored(self, pack: Pack, lesson: Lesson) -> Tensor:
-        return score(self._policy, pack, lesson.temperature).logprobs
+    def _reference_logprobs(self, pack: Pack, lesson: Lesson) -> Tensor:
+        if self._reference:
+            return score(self._reference, pack, lesson.temperature).logprobs
+        with self.policy.without_adapters():
+            return score(self.policy, pack, lesson.temperature).logprobs
 
-
-def _logprobs(turn: Turn) -> list[float]:
-    return [turn.response.logprobs[place] for place in turn.response.unforced]
+    def _sampled(self, pack: Pack) -> Tensor:
+        responses = (turn.response for turn in pack.turns)
+        return self.policy.tensor([r.logprobs[place] for r in responses for place in r.unforced])

@@ -1,6 +1,6 @@
 """The optimizer's options, which can be read without importing torch."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import attrs
 from attrs.validators import ge, gt, lt, optional
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 class Grpo:
     """The clipped surrogate, with each turn's advantage on all its tokens."""
 
+    tuning: ClassVar[tuple[str, ...]] = ("pack_tokens", "offload", "max_logprob_gap")
+
     learning_rate: float = attrs.field(default=2e-5, validator=ge(0))
     schedule: Literal["constant", "linear"] = "constant"
     """`linear` lowers the rate to 0 over the run."""
@@ -27,7 +29,7 @@ class Grpo:
     dual_clip: float = attrs.field(default=3.0, validator=gt(1))
     entropy_bonus: float = attrs.field(default=0.001, validator=ge(0))
     kl: float = attrs.field(default=0.0, validator=ge(0))
-    """Weight of the divergence from the starting model, a copy of which is then kept."""
+    """Weight of the divergence from the starting model. Without LoRA, a copy of that is kept."""
     gradient_clip: float = attrs.field(default=1.0, validator=gt(0))
     minibatch: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Turns for each change of the weights. By default, all of a step's."""
@@ -36,6 +38,13 @@ class Grpo:
     """Tokens in one forward pass: by default 768 on a CPU and 16,384 on a GPU."""
     max_logprob_gap: float = attrs.field(default=0.5, validator=gt(0))
     """Training stops if the engine's log-probabilities are further than this off, on average."""
+    offload: bool | None = None
+    """Keeps Adam's moments off the GPU. By default, when they would crowd it."""
+
+    @property
+    def skips_neutral_turns(self) -> bool:
+        """Whether a turn with no advantage adds nothing to the loss."""
+        return not (self.entropy_bonus or self.kl)
 
     def rate(self, step: int, steps: int) -> float:
         left = 1 - (step - 1) / steps if self.schedule == "linear" else 1

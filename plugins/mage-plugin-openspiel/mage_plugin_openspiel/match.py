@@ -96,6 +96,8 @@ class Match:
             actions=tuple(names.values()),
             own_moves=self.moves_of(other),
             agent_moves=self.moves_of(self.player) if self.moves_are_public() else (),
+            reward=self.state.returns()[other] * self._reward_scale,
+            remarks=self.remarks(),
             information=self.state.information_state_string(other) if knows else "",
             names=names,
             state=self.state,

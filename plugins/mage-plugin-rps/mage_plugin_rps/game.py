@@ -66,9 +66,11 @@ class Throw:
 
     def view(self) -> GameView:
         return GameView(
-            text=f"The agent threw {self.mine}" if self.mine else "Your throw",
+            text=f"The opponent threw {self.mine}" if self.mine else "Your throw",
             to_move=self.theirs is None,
             actions=THROWS,
+            reward=-self.observe().reward if self.mine else 0.0,
+            remarks=REMARKS,
             own_moves=(self.theirs,) if self.theirs else (),
             agent_moves=(self.mine,) if self.mine else (),
         )
