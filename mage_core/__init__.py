@@ -1,11 +1,11 @@
 """MAGE trains language-model agents to adapt. Scripts and plugins import from here."""
 
-from mage_core.ablation.ablate import Ablation, ablate
-from mage_core.agent import Agent
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from mage_core.config.layers import load_config
 from mage_core.config.schema import Config
 from mage_core.errors import TrainingError, UserError, out_of_memory
-from mage_core.evaluation.evaluate import evaluate
 from mage_core.evaluation.results import Evaluation
 from mage_core.game import GameView, Observation, numbered_tasks, task_number
 from mage_core.generation import Request, Response, Sampling
@@ -32,11 +32,17 @@ from mage_core.protocols import (
     Tracker,
     Tracking,
 )
-from mage_core.report.page import write_report
 from mage_core.rollout.answers import as_listed, tagged
+from mage_core.rollout.engines import Local as LocalEngine
 from mage_core.team import Team
-from mage_core.training.train import TrainedRun, train
 from mage_core.trajectory import Entry, MetaEpisode, Turn
+
+if TYPE_CHECKING:
+    from mage_core.ablation.ablate import Ablation, ablate
+    from mage_core.agent import Agent
+    from mage_core.evaluation.evaluate import evaluate
+    from mage_core.report.page import write_report
+    from mage_core.training.train import TrainedRun, train
 
 __all__ = [
     "Ablation",
@@ -52,6 +58,7 @@ __all__ = [
     "Generator",
     "Learner",
     "Lesson",
+    "LocalEngine",
     "MetaEpisode",
     "Model",
     "ModelOptions",
@@ -88,3 +95,20 @@ __all__ = [
     "train",
     "write_report",
 ]
+
+# Imported on first use, so that quick commands stay quick.
+_LATE = {
+    "Ablation": "ablation.ablate",
+    "ablate": "ablation.ablate",
+    "Agent": "agent",
+    "evaluate": "evaluation.evaluate",
+    "write_report": "report.page",
+    "TrainedRun": "training.train",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module 'mage_core' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"mage_core.{_LATE[name]}"), name)

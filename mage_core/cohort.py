@@ -36,7 +36,15 @@ def run_together(jobs: Sequence[Callable[[], Coroutine[Any, Any, T]]]) -> list[T
 
     async def everyone() -> list[T]:
         _COHORT.set(_Cohort(len(jobs)))
-        return await asyncio.gather(*map(member, jobs))
+        members = [asyncio.create_task(member(job)) for job in jobs]
+        try:
+            return await asyncio.gather(*members)
+        except Exception:
+            # They go before the engines' own tasks do, whose connections they may be using.
+            for task in members:
+                task.cancel()
+            await asyncio.wait(members)
+            raise
 
     try:
         asyncio.get_running_loop()

@@ -13,6 +13,8 @@ from mage_core.team import Team
 if TYPE_CHECKING:
     from mage_core.policy import Codec, Policy
 
+TINY = "tiny"
+
 
 @attrs.frozen
 class Lora:
@@ -26,10 +28,11 @@ class Lora:
 @attrs.frozen
 class ModelOptions:
     path: str = attrs.field(default="HuggingFaceTB/SmolLM2-135M-Instruct", validator=min_len(1))
-    """A name on the Hugging Face hub, or a folder."""
+    """A name on the Hugging Face hub, a folder, or `tiny` for a small one with random weights."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`cpu`, `cuda`, or `auto` for a GPU if there is one."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """Of the arithmetic; `auto` is bf16 on a GPU and fp32 on a CPU. Weights are always fp32."""
+    """Of the arithmetic: `fp32`, `bf16`, or `auto` for bf16 on a GPU. Trained weights are fp32."""
     thinking: bool = True
     """Lets a chat template that knows thinking use it."""
     freeze_embeddings: bool = False
@@ -42,6 +45,10 @@ class ModelOptions:
     """Runs Python code that comes with the model."""
     origin: str | None = None
     """The model that `path` was trained from. Evaluating a run sets it."""
+
+    def starting(self) -> ModelOptions:
+        """The model as it was before training."""
+        return attrs.evolve(self, path=self.origin or self.path, origin=None, lora=None)
 
 
 @attrs.frozen(slots=False, eq=False)

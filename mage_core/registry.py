@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import pluggy
@@ -29,12 +29,13 @@ HOOKS = {
     "tracker": "mage_trackers",
 }
 
-BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop")
+BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop", "negotiation")
 # The plugins of this repository, by the first word of the names that they provide.
 PACKAGES = {
     "recipe": {"quickstart": "rps", "ablation": "tictactoe"} | {name: name for name in BENCHMARKS},
-    "environment": {name: name for name in ("rps", "openspiel", *BENCHMARKS)},
-    "opponent": {"pattern": "tictactoe"} | {name: name for name in ("rps", "kuhn", "mcts", "cfr")},
+    "environment": {name: name for name in ("rps", "openspiel", "gymnasium", *BENCHMARKS)},
+    "opponent": {"pattern": "tictactoe", "llm": "negotiation", "haggler": "negotiation"}
+    | {name: name for name in ("rps", "kuhn", "mcts", "cfr")},
     "engine": {name: name for name in ("openai", "vllm")},
     "reflector": {"a": "memory", "memento": "memory"},
     "optimizer": {name: name for name in ("grpo", "ppo")},
@@ -47,6 +48,7 @@ class Provided:
     value: Any
     """A component's class, or a recipe's path."""
     package: str
+    version: str
 
 
 class Registry:
@@ -54,12 +56,14 @@ class Registry:
         self._manager = pluggy.PluginManager("mage")
         self._manager.add_hookspecs(hookspecs)
         self._packages: dict[object, str] = {}
+        self._versions: dict[str, str] = {"mage-core": importlib.metadata.version("mage-core")}
         self._provided: dict[str, dict[str, Provided]] = {}
         self.broken: list[str] = []
         """Why each installed plugin that could not be loaded failed."""
         self.add(builtin, "mage-core")
         for point in importlib.metadata.entry_points(group="mage"):
-            package = point.dist.name if point.dist else point.name
+            about = point.dist.metadata if point.dist else {"Name": point.name, "Version": ""}
+            package, self._versions[about["Name"]] = about["Name"], about["Version"]
             try:
                 with _blaming(package):
                     self.add(point.load(), package)
@@ -97,17 +101,31 @@ class Registry:
             found: dict[str, Provided] = {}
             for implementation in getattr(self.hook, HOOKS[kind]).get_hookimpls():
                 package = self._packages[implementation.plugin]
-                with _blaming(package):
-                    values = dict(implementation.function())
-                for name, value in values.items():
+                for name, value in self._called(implementation, kind, package).items():
                     if name in found:
                         rival = found[name].package
                         raise UserError(f"both {rival} and {package} provide the {kind} {name!r}")
-                    if kind != "recipe" and not attrs.has(value):
-                        raise UserError(f"the {kind} {name!r} of {package} is no attrs class")
-                    found[name] = Provided(value, package)
+                    found[name] = Provided(value, package, self._versions.get(package, ""))
             self._provided[kind] = found
         return self._provided[kind]
+
+    def has_package(self, package: str) -> bool:
+        return package in self._versions
+
+    def _called(self, implementation: pluggy.HookImpl, kind: str, package: str) -> dict[str, Any]:
+        """An installed plugin's fault stops only the runs that need it, and a file is needed."""
+        try:
+            with _blaming(package):
+                values = dict(cast(Any, implementation.function()))
+                for name, value in values.items():
+                    if kind != "recipe" and not attrs.has(value):
+                        raise TypeError(f"its {kind} {name!r} is no attrs class")
+        except UserError as error:
+            if not self.has_package(package):
+                raise
+            self.broken += {str(error)} - set(self.broken)
+            return {}
+        return values
 
     def find(self, kind: str, name: object) -> Any:
         provided = self.provided(kind)
@@ -115,7 +133,7 @@ class Registry:
             return provided[name].value
         word = re.split("[-/]", str(name).removeprefix("paper/"))[0]
         plugin = PACKAGES.get(kind, {}).get(word)
-        if plugin and f"mage-plugin-{plugin}" not in self._packages.values():
+        if plugin and not self.has_package(f"mage-plugin-{plugin}"):
             message = f"unknown {kind} {name!r}. Install plugins/mage-plugin-{plugin}."
         else:
             message = unknown(kind, name, provided)
@@ -130,6 +148,6 @@ class Registry:
 def _blaming(package: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise UserError(f"the plugin {package} failed to load: {cause}") from error

@@ -135,7 +135,8 @@ def test_past_selves_join_and_retire_under_labels_of_their_own(short, lines, tmp
 
 def test_a_frozen_opponent_adapts_as_the_agent_did(adapted, scripted):
     config = mage_core.load_config(
-        "quickstart", [f"population=[{{name: frozen, path: {adapted.path / 'model'}}}]"]
+        "quickstart",
+        [f"population=[{{name: frozen, path: {adapted.path / 'model'}, temperature: 0.1}}]"],
     )
     pool, stubborn = EnginePool.frozen(config), scripted(lambda request: request.choices[0])
     rollouts = Rollouts(

@@ -11,13 +11,14 @@ import typer
 
 import mage_core
 from mage_core import jsonl
-from mage_core.cli.play import Session
-from mage_core.cli.tables import aligned, components, results_text, titled
+from mage_core.cli.listing import components, listing
+from mage_core.cli.tables import results_text, titled
 from mage_core.cli.terminal import printable, reporting
 from mage_core.cohort import run_together
 from mage_core.config import files
 from mage_core.config.layers import resolve
 from mage_core.registry import Registry
+from mage_core.scaffold.package import USES, write_package
 
 app = typer.Typer(
     help="Train language-model agents to adapt: play, reflect, play better.",
@@ -112,6 +113,8 @@ def play(
     as_json: AsJson = False,
 ) -> None:
     """Play one attempt yourself, with an action on each line."""
+    from mage_core.cli.play import Session
+
     run_together([Session(mage_core.load_config(source, overrides or ()), task, as_json).run])
 
 
@@ -138,11 +141,24 @@ def config(source: Source, overrides: Overrides = None) -> None:
 
 
 @app.command()
-def plugins(as_json: AsJson = False) -> None:
+def plugins(
+    only: Annotated[
+        str | None, typer.Argument(metavar="[NAME|KIND]", help="Explain just these options.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """List the recipes and components that are installed."""
     registry = Registry()
-    listed = components(registry)
-    rows = [[each[key] for key in ("kind", "name", "package", "summary")] for each in listed]
-    print(json.dumps(listed) if as_json else aligned(rows, left=4))
+    print(json.dumps(components(registry, only)) if as_json else listing(registry, only))
     for failure in registry.broken:
         print(f"warning: {printable(failure)}", file=sys.stderr)
+
+
+@app.command()
+def new(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(USES)}.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="What configs will call it.")],
+) -> None:
+    """Write a plugin package that works, with its test."""
+    folder, commands = write_package(kind, name, Path())
+    print(f"Wrote {folder}. Next:\n\n{commands}")

@@ -1,20 +1,33 @@
-"""Logs and progress bars on standard error."""
+"""Safe text for a terminal, and logs and progress bars on standard error."""
 
 import contextlib
 import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mage_core.progress import Progress
 
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """Spells out the control characters that a terminal would obey."""
-    return CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int) -> str:
+    """Aligns the first `left` columns to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(
+            cell.ljust(widths[n]) if n < left else cell.rjust(widths[n])
+            for n, cell in enumerate(row)
+        )
+        for row in rows
+    )
+    return printable("\n".join(line.rstrip() for line in lines))
 
 
 class _Lines(logging.Handler):

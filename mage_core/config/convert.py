@@ -69,6 +69,7 @@ class Converter:
         )
         convert.register_structure_hook_func(lambda type_: type_ is Member, self._member)
         convert.register_unstructure_hook(Member, self._member_spec)
+        convert.register_structure_hook_func(lambda type_: type_ is Any, _untyped)
         convert.register_structure_hook(Path, _path)
         convert.register_unstructure_hook(Path, str)
 
@@ -87,6 +88,12 @@ class Converter:
             for member in data["population"]:
                 del member["label"]
         return data
+
+    def options(self, component: Any) -> Any:
+        return self._cattrs.unstructure(component)
+
+    def from_options(self, data: Any, cls: type) -> Any:
+        return self._cattrs.structure(data, cls)
 
     def _section_hook(self, cls: type) -> Hook:
         structure: Hook = make_dict_structure_fn(cls, self._cattrs)
@@ -146,7 +153,11 @@ class Converter:
         members = []
         for member, spec in zip(population, specs, strict=True):
             namesakes = [other for other in specs if other["name"] == spec["name"]]
-            differing = [f"{k}={v}" for k, v in spec.items() if any(o[k] != v for o in namesakes)]
+            differing = [
+                f"{key}={files.inline(value) if isinstance(value, dict) else value}"
+                for key, value in spec.items()
+                if any(other[key] != value for other in namesakes)
+            ]
             label = member.label or " ".join([spec["name"], *differing])
             seen[label] += 1
             while seen[label] > 1:
@@ -168,6 +179,14 @@ def _mapping(data: Any) -> dict[Any, Any]:
     if not isinstance(data, dict):
         raise ValueError(f"expected keys and values, not {data!r}")
     return data
+
+
+def _untyped(value: Any, _: Any = None) -> Any:
+    if isinstance(value, dict):
+        return {key: _untyped(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_untyped(each) for each in value]
+    return str(value) if isinstance(value, str | Path) else value
 
 
 def _path(value: Any, _: Any) -> Path:

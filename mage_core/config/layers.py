@@ -1,5 +1,6 @@
 """Builds a config from its layers: what it extends, its own file, and the overrides."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -45,11 +46,13 @@ def load_config(source: Source, overrides: Overrides = ()) -> Config:
     return resolve(source, overrides).config
 
 
-def resolve(source: Source, overrides: Overrides = ()) -> Resolved:
+def resolve(source: Source, overrides: Overrides = (), folder: Path | None = None) -> Resolved:
+    """`folder` is where the source's relative paths start, if not in the working directory."""
     registry = Registry()
     last = _override_layer(overrides)
     parent = dict(last).get("extends")
-    layers = [*_layers(source, Path.cwd(), registry, (), parent), last]
+    named = [*_layers(source, folder or Path.cwd(), registry, (), parent), ("", last)]
+    layers = [layer for _, layer in named]
     plugins = _load_plugins(layers, registry)
     converter = Converter(registry)
     try:
@@ -60,13 +63,12 @@ def resolve(source: Source, overrides: Overrides = ()) -> Resolved:
             data = _applied(data, layer, registry)
         config = converter.to_config(data | {"plugins": plugins})
         suites = {
-            name: _suite(name, data, keys, converter, registry)
+            name: _sharing(config, _suite(name, data, keys, converter, registry))
             for name, keys in config.eval.suites.items()
         }
     except UserError as error:
-        if isinstance(source, Mapping):
-            raise
-        raise UserError(f"{source}: {error}") from error
+        blamed = _blamed(str(error), named) or ("" if isinstance(source, Mapping) else source)
+        raise UserError(f"{blamed}: {error}" if blamed else str(error)) from error
     return Resolved(config, suites, converter.to_data(config), registry)
 
 
@@ -76,7 +78,9 @@ def _layers(
     registry: Registry,
     extending: tuple[Path, ...],
     new_parent: object = None,
-) -> Iterator[Layer]:
+) -> Iterator[tuple[str, Layer]]:
+    """Each with the file that it is from, the furthest ancestor first."""
+    path = None
     if isinstance(source, Mapping):
         data = dict(source)
     else:
@@ -86,7 +90,30 @@ def _layers(
         yield from _layers(str(new_parent), Path.cwd(), registry, extending)
     elif (parent := data.get("extends")) is not None:
         yield from _layers(str(parent), folder, registry, extending)
-    yield _anchored(list(data.items()), folder)
+    yield str(path or ""), _anchored(list(data.items()), folder)
+
+
+def _blamed(message: str, named: list[tuple[str, Layer]]) -> str:
+    """The file that sets most of the key that a message begins with, and of equals the last."""
+    words = re.findall(r"[\w-]+", message)
+
+    def depth(value: Any) -> int:
+        inner = value.items() if isinstance(value, dict) else ()
+        return max((1 + depth(each) for key, each in inner if key in words), default=0)
+
+    scores = [max((depth({k: v}) for k, v in layer), default=0) for _, layer in named]
+    return max(zip(scores, range(len(named)), named, strict=True))[2][0]
+
+
+def _sharing(config: Config, suite: Config) -> Config:
+    """A suite's reflector and opponents are the run's own where they are equal, state and all."""
+    own = [config.reflector, *(member.opponent for member in config.population)]
+
+    def shared(part: Any) -> Any:
+        return next((each for each in own if each == part), part)
+
+    members = (attrs.evolve(each, opponent=shared(each.opponent)) for each in suite.population)
+    return attrs.evolve(suite, reflector=shared(suite.reflector), population=tuple(members))
 
 
 def _locate(name: str, folder: Path, registry: Registry, extending: tuple[Path, ...]) -> Path:
@@ -129,13 +156,33 @@ def _anchored(layer: Layer, folder: Path) -> Layer:
         if key == "plugins":
             paths = value if isinstance(value, list | tuple) else [value] if value else []
             value = [str(files.located(path, folder)) for path in paths]
-        elif isinstance(value, dict) and key in KINDS.values():
-            value = {k: Written(v, folder) if type(v) is str else v for k, v in value.items()}
+        elif key in KINDS.values() or key in ("population", "trackers"):
+            value = _written(value, folder)
+        elif key == "prompts" and isinstance(value, dict):
+            value = {name: _template(name, each, folder) for name, each in value.items()}
         elif key == "model" and isinstance(value, dict) and value.get("path"):
             local = files.located(value["path"], folder)
             value = value | {"path": str(local)} if local.is_dir() else value
         nested.append((key, value))
     return nested
+
+
+def _written(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _written(each, folder) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_written(each, folder) for each in value]
+    return Written(value, folder) if type(value) is str else value
+
+
+def _template(name: str, source: Any, folder: Path) -> Any:
+    """A template's file is read at once, so that a run's config holds its text."""
+    if not (isinstance(source, str) and re.fullmatch(r"[^\n{]+\.(jinja2?|j2)", source)):
+        return source
+    try:
+        return files.located(source, folder).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UserError(f"prompts.{name}: can't read {source} as UTF-8 text: {error}") from error
 
 
 def _load_plugins(layers: list[Layer], registry: Registry) -> list[str]:

@@ -13,6 +13,7 @@ from mage_core.config import files
 from mage_core.config.layers import Resolved, resolve
 from mage_core.errors import UserError
 from mage_core.folders import storage
+from mage_core.registry import HOOKS, Registry
 
 FORMAT = 1
 HARMLESS = ("trackers", "rollout.max_failures", "rollout.timeout", "rollout.workers")
@@ -64,17 +65,13 @@ class Folder:
         saved, config = self.config(), resolved.config
         # Resolving it again fills in the keys that are newer than the folder.
         with contextlib.suppress(UserError):
-            filled = resolve(saved | {"plugins": config.plugins}).data
+            filled = resolve(saved | {"plugins": config.plugins}, folder=self.path).data
             saved = filled | {"plugins": saved.get("plugins", [])}
-        tuning = [
-            f"{kind}.{option}"
-            for kind in ("engine", "optimizer")
-            for option in getattr(getattr(config, kind), "tuning", ())
-        ]
+        saved, wanted = (_untuned(each, resolved.registry) for each in (saved, resolved.data))
         changes = [
             f"{key} was {old!r} and is now {new!r}"
-            for key, old, new in _differences("", saved, resolved.data)
-            if key not in (*self.may_change, *tuning, *HARMLESS)
+            for key, old, new in _differences("", saved, wanted)
+            if key not in (*self.may_change, *HARMLESS)
         ]
         if changes:
             raise UserError(f"can't resume {self.path} with another config: {'; '.join(changes)}")
@@ -90,6 +87,17 @@ class Folder:
             raise UserError(f"another process is writing to {self.path}") from error
         with lock:
             yield
+
+
+def _untuned(data: Any, registry: Registry) -> Any:
+    """Without the options that each component lists as `tuning`."""
+    if isinstance(data, list):
+        return [_untuned(each, registry) for each in data]
+    if not isinstance(data, dict):
+        return data
+    found = (registry.provided(kind).get(str(data.get("name"))) for kind in HOOKS)
+    tuning = {option for each in found if each for option in getattr(each.value, "tuning", ())}
+    return {key: _untuned(each, registry) for key, each in data.items() if key not in tuning}
 
 
 def _differences(key: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:

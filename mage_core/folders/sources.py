@@ -51,12 +51,12 @@ def reopened(run: RunFolder, changes: Overrides, overrides: Overrides, trust: bo
         raise UserError(f"{run.path}: config.yaml is not as a run writes it: {min(strays)}")
     plugins = None if trust else saved.pop("plugins", None)
     try:
-        resolved = resolve(saved, [*pairs(changes), *pairs(overrides)])
+        resolved = resolve(saved, [*pairs(changes), *pairs(overrides)], run.path)
     except UserError as error:
         advice = f" The run's plugins were not loaded: {plugins}. {TRUST}" if plugins else ""
         raise UserError(f"{run.path}: {error}{advice}") from error
-    if not trust and (name := next(_doubtful(saved, resolved.registry), None)):
-        raise UserError(f"{run.path} uses {name}, which runs code or calls a host. {TRUST}")
+    if not trust and (names := ", ".join(sorted({*_doubtful(saved, resolved.registry)}))):
+        raise UserError(f"{run.path} uses {names}, which can run code or call a host. {TRUST}")
     return resolved
 
 

@@ -70,6 +70,7 @@ class Codec:
 
     def _defused(self, text: str) -> str:
         """Breaks up anything that would be read as a special token."""
+        text = text.encode(errors="replace").decode()  # No tokenizer takes a lone surrogate.
         return self._special.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
 
     def _encode_anew(self, text: str) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import attrs
 import torch
@@ -11,8 +12,8 @@ from transformers.pytorch_utils import Conv1D
 
 from mage_core.errors import UserError, out_of_memory
 from mage_core.logs import log
-from mage_core.model import Lora, Model, ModelOptions
-from mage_core.policy import weights
+from mage_core.model import TINY, Lora, Model, ModelOptions
+from mage_core.policy import tiny, weights
 from mage_core.policy.attention import tree_attention
 from mage_core.policy.codec import Codec
 from mage_core.policy.policy import ATTENTION, Policy
@@ -26,9 +27,7 @@ def load_policy(wanted: Model) -> Policy:
         raise UserError("model.device is cuda, but torch finds no GPU")
     device = torch.device("cuda", torch.cuda.current_device()) if cuda else torch.device("cpu")
     with _blaming(options.path):
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            options.path, dtype=torch.float32, trust_remote_code=options.trust_remote_code
-        )
+        model = tiny.tiny_model(wanted.seed) if options.path == TINY else _pretrained(options)
     policy = Policy(model.eval(), wanted.codec, torch.float32, wanted.team)
     _choose_attention(policy)
     bf16 = options.precision == "bf16" or (options.precision == "auto" and cuda)
@@ -46,8 +45,16 @@ def load_policy(wanted: Model) -> Policy:
     return policy
 
 
+def _pretrained(options: ModelOptions) -> Any:
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        options.path, dtype=torch.float32, trust_remote_code=options.trust_remote_code
+    )
+
+
 def load_codec(options: ModelOptions) -> Codec:
     path, trust = options.path, options.trust_remote_code
+    if path == TINY:
+        return Codec(tiny.tiny_tokenizer(), tiny.tiny_config(), None, options.thinking)
     with _blaming(path):
         config = transformers.AutoConfig.from_pretrained(path, trust_remote_code=trust)
         tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=trust)

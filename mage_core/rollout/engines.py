@@ -84,7 +84,8 @@ class EnginePool:
     ) -> Generator:
         key = (engine or self._own, model)
         if key not in self._started:
-            self._started[key] = key[0].start(Model(model, training=False) if model else self.model)
+            other = model and Model(model, training=False, seed=self.model.seed)
+            self._started[key] = key[0].start(other or self.model)
         return self._started[key]
 
     @classmethod

@@ -29,8 +29,8 @@ class Frozen:
 
     def start(self, setting: Setting) -> Player:
         config = cast(Config, setting.config)
-        path = str(self.path or config.model.origin or config.model.path)
-        model = attrs.evolve(config.model, path=path, lora=None)
+        model = config.model.starting()
+        model = attrs.evolve(model, path=str(self.path or model.path))
         generator = setting.engine(Local(), model)
         prompts = prompts_for(config.prompts, config.rollout, setting.environment.rules)
         sampling = Sampling(self.temperature)

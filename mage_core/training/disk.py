@@ -1,9 +1,11 @@
-"""Estimates the room that a run will take."""
+"""Estimates the room that a run will take, and explains a disk that is full."""
 
+import contextlib
 import shutil
+from collections.abc import Iterator
 
 from mage_core.config.schema import Config
-from mage_core.errors import UserError
+from mage_core.errors import TrainingError, UserError
 from mage_core.folders import checkpoints
 from mage_core.folders.evaluation import arm_name
 from mage_core.folders.run import RunFolder
@@ -32,6 +34,30 @@ def check_disk(run: RunFolder, config: Config, trainer: Trainer) -> None:
     if free < checkpoint:
         raise UserError(f"the run needs {sizes}. Make room, and go on with --resume.")
     (log.warning if free < needed else log.info)(f"the run will take {sizes}")
+
+
+@contextlib.contextmanager
+def minding_the_disk(run: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not _is_full_disk(error):
+            raise
+        checkpoints.discard_draft(run)
+        step = max(checkpoints.listed(run), default=0)
+        whole = f" The checkpoint of step {step} is whole." if step else ""
+        raise TrainingError(
+            f"can't write to {run.path}: the disk is full ({error}).{whole} "
+            "Free some space, and go on with --resume."
+        ) from error
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    """safetensors and torch wrap the system's error in their own."""
+    signs = ("No space left", "not enough space", "Disk quota exceeded", "File too large")
+    while error and not any(sign in str(error) for sign in signs):
+        error = error.__context__
+    return error is not None
 
 
 def _size(count: float) -> str:

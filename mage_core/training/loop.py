@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from mage_core.config.layers import Resolved
-from mage_core.errors import TrainingError
+from mage_core.errors import TrainingError, UserError
 from mage_core.evaluation.evaluator import Evaluator
 from mage_core.folders import checkpoints
 from mage_core.folders.run import RunFolder
@@ -53,15 +53,18 @@ class Loop:
         self._between_steps = True
 
     def run(self) -> None:
-        with self._interrupts, self._interrupts.held(), self._tracks, self._writing():
+        with self._interrupts, self._interrupts.held(), self._tracks:
             self._team.on_lead(lambda: self._tracks.start(self._resolved, self._run, self._saved))
             try:
                 self._steps()
-            except (KeyboardInterrupt, Terminated):
-                if self._between_steps:
+            except (KeyboardInterrupt, Terminated, TrainingError, UserError) as error:
+                # Ranks can save only together, and an error may have struck just this one.
+                together = self._team.size == 1 or not isinstance(error, Exception)
+                if self._between_steps and together:
                     self._save()
                     self._report()
-                log.warning(f"stopped. --resume goes on from step {self._saved}.")
+                if self._saved or not isinstance(error, Exception):
+                    log.warning(f"stopped. --resume goes on from step {self._saved}.")
                 raise
 
     def _steps(self) -> None:
@@ -154,27 +157,6 @@ class Loop:
     def _report(self) -> None:
         if self._team.leads:
             write_report([self._run.path], self._run.report)
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if not _is_full_disk(error):
-                raise
-            checkpoints.discard_draft(self._run)
-            last = f"The checkpoint of step {self._saved} is whole." if self._saved else ""
-            advice = "Free some space, and go on with --resume."
-            cause = f"can't write to {self._run.path}: the disk is full ({error})."
-            raise TrainingError(" ".join(filter(None, (cause, last, advice)))) from error
-
-
-def _is_full_disk(error: BaseException | None) -> bool:
-    """safetensors and torch wrap the system's error in their own."""
-    signs = ("No space left", "not enough space", "Disk quota exceeded", "File too large")
-    while error and not any(sign in str(error) for sign in signs):
-        error = error.__context__
-    return error is not None
 
 
 def _rounded(values: list[float | None]) -> list[float | None]:

@@ -18,6 +18,7 @@ from mage_core.model import Model
 from mage_core.progress import Progress, silent
 from mage_core.rollout.engines import EnginePool
 from mage_core.team import Team
+from mage_core.training.disk import minding_the_disk
 from mage_core.training.loop import Loop
 from mage_core.training.trainer import Trainer
 
@@ -53,7 +54,7 @@ def train(
     engines = EnginePool(config.engine, Model(config.model, seed=config.seed, team=team))
     evaluator = Evaluator(resolved, engines)
     trainer = Trainer(config, engines, run.opponents.absolute())
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, minding_the_disk(run):
         if checkpoint := team.on_lead(lambda: _claim(run, resolved, resume, stack)):
             trainer.load(checkpoint)
         team.on_lead(lambda: _rewind(run, resolved, checkpoint))

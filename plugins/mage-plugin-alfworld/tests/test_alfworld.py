@@ -5,7 +5,7 @@ import json
 import pytest
 
 import mage_core
-from mage_core import UserError
+from mage_core import UserError, testing
 from mage_plugin_alfworld.environment import AlfWorld
 from mage_plugin_alfworld.games import solvable_tasks
 from mage_plugin_alfworld.names import readable
@@ -89,6 +89,9 @@ class TestOnTextWorld:
     @pytest.mark.parametrize("recipe", ["alfworld", "paper/alfworld"])
     def test_the_recipes_run_a_step(self, run_a_step, house, recipe):
         run_a_step(recipe, f"environment.data={house}")
+
+    def test_it_keeps_an_environments_promises(self, house):
+        testing.check_environment(AlfWorld(house, workers=1))
 
     def test_every_method_works(self, every_method, house):
         every_method("alfworld", f"environment.data={house}")

@@ -6,17 +6,20 @@ from typing import Any, cast
 
 import attrs
 import pyspiel
-from attrs.validators import ge
+from attrs.validators import ge, optional
 
 from mage_core import GameView, Opponent, Setting, UserError, hookimpl
 from mage_plugin_openspiel import SpielView, spiel_game
+
+VISITS = 30_000_000
 
 
 @attrs.frozen
 class Cfr:
     """Plays near an equilibrium: the average policy of counterfactual regret minimization."""
 
-    iterations: int = attrs.field(default=1000, validator=ge(1))
+    iterations: int | None = attrs.field(default=None, validator=optional(ge(1)))
+    """By default 1,000, or fewer in a game of more than 30,000 states."""
     greedy: bool = False
     """Takes the likeliest action instead of sampling."""
     max_states: int = attrs.field(default=300_000, validator=ge(1))
@@ -47,25 +50,28 @@ class Equilibrium:
 
 
 @functools.cache
-def _solved(name: str, iterations: int, max_states: int) -> dict[str, list[tuple[int, float]]]:
+def _solved(
+    name: str, iterations: int | None, max_states: int
+) -> dict[str, list[tuple[int, float]]]:
     game = pyspiel.load_game(name)
     if not game.get_type().provides_information_state_string:
         raise UserError("it needs a game with information states")
-    if _larger_than(game, max_states):
+    if (states := _states(game, max_states)) > max_states:
         raise UserError(f"the game has more than {max_states:,} states (max_states). Try mcts.")
     solver = pyspiel.CFRSolver(game)
-    for _ in range(iterations):
+    for _ in range(iterations or min(1000, VISITS // states + 1)):
         solver.evaluate_and_update_policy()
     return dict(solver.tabular_average_policy().policy_table())
 
 
-def _larger_than(game: Any, limit: int) -> bool:
+def _states(game: Any, limit: int) -> int:
+    """Counts no further than just past the limit."""
     unvisited, count = [game.new_initial_state()], 0
     while unvisited and count <= limit:
         state = unvisited.pop()
         unvisited += map(state.child, state.legal_actions())
         count += 1
-    return count > limit
+    return count
 
 
 @hookimpl

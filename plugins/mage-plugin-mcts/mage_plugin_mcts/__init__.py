@@ -7,7 +7,7 @@ import attrs
 import pyspiel
 from attrs.validators import ge
 
-from mage_core import GameView, Opponent, Setting, hookimpl
+from mage_core import GameView, Opponent, Setting, UserError, hookimpl
 from mage_plugin_openspiel import SpielView, spiel_game
 
 MEMORY_MB = 1000
@@ -25,12 +25,14 @@ class Mcts:
     """Backs up proven wins and losses."""
 
     def start(self, setting: Setting) -> "Mcts":
-        spiel_game(setting)
+        if spiel_game(setting).get_type().reward_model != pyspiel.GameType.RewardModel.TERMINAL:
+            raise UserError("it needs a game that pays only at its end")
         return self
 
     def act(self, view: GameView, rng: random.Random) -> str:
         view = cast(SpielView, view)
-        state = view.imagine(rng)
+        if (state := view.imagine(rng)) is None:
+            return rng.choice(view.actions or ())
         evaluator = pyspiel.RandomRolloutEvaluator(self.rollouts, rng.getrandbits(31))
         bot = pyspiel.MCTSBot(
             state.get_game(),

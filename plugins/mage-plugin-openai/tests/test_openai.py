@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mage_core import Agent, Request
+from mage_core import Agent, Request, load_config, testing
 from mage_plugin_openai.wording import answer_in, body_of
 
 KEY = "sk-never-to-be-written-down"
@@ -28,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(fault, tuple):
             self.reply(fault[0], {"error": {"message": fault[1]}})
         elif fault != "slow":
-            choice = {"text": " paper\n", "message": {"content": "**Paper**."}}
+            choice = {"text": " paper\n", "message": {"content": f"**{server.answer}**."}}
             usage = {"prompt_tokens": 7, "completion_tokens": 2}
             self.reply(200, {"choices": [choice], "usage": usage})
 
@@ -47,7 +47,9 @@ class Handler(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        vars(server).update(calls=[], faults=[], busy=0, most=0, owner="x", lock=threading.Lock())
+        vars(server).update(
+            calls=[], faults=[], busy=0, most=0, owner="x", answer="Paper", lock=threading.Lock()
+        )
         server.options = [
             f"engine={{name: openai, base_url: 'http://127.0.0.1:{server.server_port}/v1'}}",
             "population=[rps-favourite]",
@@ -111,6 +113,11 @@ def test_training_is_refused_at_once(mage, server):
 def test_a_key_is_kept_out_of_the_config(mage, option):
     result = mage("config", "quickstart", "engine=openai", f"engine.{option}")
     assert (result.status, KEY in result.out + result.err) == (2, False)
+
+
+def test_it_keeps_an_engines_promises(server):
+    server.answer = "heads"
+    testing.check_engine(load_config("quickstart", server.options).engine)
 
 
 def test_agents_share_a_served_model(server):

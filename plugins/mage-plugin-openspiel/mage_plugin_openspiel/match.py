@@ -8,6 +8,7 @@ import attrs
 import pyspiel
 
 from mage_core import GameView, Observation
+from mage_plugin_openspiel.guesses import guess
 
 
 @attrs.frozen(kw_only=True)
@@ -25,11 +26,11 @@ class SpielView(GameView):
         return self._state.get_game()
 
     def imagine(self, rng: random.Random) -> Any:
-        """A state that fits what this side knows, with whatever is hidden drawn anew."""
-        if is_open(self.game):
-            return self._state.clone()
-        dice = pyspiel.UniformProbabilitySampler(rng.getrandbits(31), 0.0, 1.0)
-        return self._state.resample_from_infostate(self._state.current_player(), dice)
+        """A state that fits what this side knows, with whatever is hidden drawn anew.
+
+        None if no such state is found, as can happen late in a game with many hidden moves.
+        """
+        return self._state.clone() if is_open(self.game) else guess(self._state, rng)
 
 
 class Match:

@@ -39,6 +39,42 @@ def test_the_seat_is_fixed_or_follows_the_task(seat, seats):
     assert [environment.start(task, random.Random(0)).player for task in "01"] == seats
 
 
+@pytest.mark.parametrize(
+    ("game", "opponent"),
+    [
+        *((game, "mcts") for game in ("connect_four", "leduc_poker", "liars_dice", "phantom_ttt")),
+        *((game, "{name: cfr, iterations: 2}") for game in ("leduc_poker", "liars_dice")),
+    ],
+)
+def test_the_solvers_beat_random_play(rollout, game, opponent):
+    options = (f"population=[{opponent}]", "episodes.attempts=1")
+    episodes = rollout(config(game), *options, groups=8 if game == "connect_four" else 150)
+    assert sum(episode.outcomes[0].reward for episode in episodes) < 0
+
+
+@pytest.mark.parametrize(
+    ("game", "opponent", "message"),
+    [("connect_four", "cfr", "more than 300,000 states"), ("hanabi", "mcts", "only at its end")],
+)
+def test_a_solver_refuses_a_game_that_it_cannot_play(rollout, game, opponent, message):
+    with pytest.raises(UserError, match=message):
+        rollout(config(game), f"population=[{opponent}]")
+
+
+def test_a_guess_at_hidden_dice_fits_what_is_known_and_not_what_is_hidden():
+    guesses = {}
+    for seed in range(60):
+        match = OpenSpiel(game="liars_dice", seat="first").start("0", random.Random(seed))
+        match.step("1-3")
+        hidden, own, bid = match.state.history()
+        drawn = [match.view().imagine(random.Random(n)).history() for n in range(40)]
+        assert {tuple(each[1:]) for each in drawn} == {(own, bid)}
+        guesses[hidden] = tuple(each[0] for each in drawn)
+    assert len(guesses) == 6
+    (always,) = set(guesses.values())
+    assert set(always) == set(range(6))
+
+
 def test_the_opponent_can_only_guess_at_the_hidden_card():
     match = OpenSpiel(game="kuhn_poker", seat="second").start("0", random.Random(0))
     own = match.state.history()[0]

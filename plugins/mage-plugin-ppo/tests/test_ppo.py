@@ -45,7 +45,9 @@ def test_a_turn_with_no_choice_passes_its_reward_back():
 
 
 def test_a_tiny_model_learns_to_adapt_and_to_value(adapted, lines, tmp_path):
-    run = mage_core.train(adapted.path / "config.yaml", ["optimizer=ppo"], out=tmp_path)
+    run = mage_core.train(
+        adapted.path / "config.yaml", ["optimizer=ppo", "train.steps=90"], out=tmp_path
+    )
     assert run.after.attempts[2].success >= 0.9
     losses = [line["value_loss"] for line in lines(tmp_path / "metrics.jsonl")]
     assert sum(losses[-10:]) < 0.8 * sum(losses[:10])

@@ -14,7 +14,7 @@ import pytest
 import torch
 
 import mage_core
-from mage_core import Agent, Model, ModelOptions, Request, Sampling, UserError
+from mage_core import Agent, Model, ModelOptions, Request, Sampling, UserError, testing
 from mage_core.cohort import run_together
 from mage_core.rollout.engines import Local
 from mage_plugin_vllm import Vllm
@@ -24,6 +24,8 @@ pytestmark = pytest.mark.vllm
 
 ARGUMENTS = {"enforce_eager": True, "block_size": 32}
 OPTIONS = {"cache_gb": 0.05, "context": 1024, "arguments": ARGUMENTS}
+# The stand-in for vLLM's CPU kernels has none for top-k and top-p.
+UNCUT = "eval={top_k: 0, top_p: 1}"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -106,7 +108,12 @@ def test_new_weights_arrive_and_no_old_prefix_stays(engines, monkeypatch, sleeps
 )
 def test_its_log_probabilities_follow_the_trainers(short, lines, tmp_path, options):
     engine = ("engine", {"name": "vllm"} | OPTIONS)
-    fast = ["optimizer={learning_rate: 0.02, warmup: 0}", "model.precision=fp32", "train.groups=1"]
+    fast = [
+        "optimizer={learning_rate: 0.02, warmup: 0}",
+        "model.precision=fp32",
+        "train.groups=1",
+        UNCUT,
+    ]
     mage_core.train("quickstart", [*short, *fast, engine, *options.items()], out=tmp_path)
     metrics = lines(tmp_path / "metrics.jsonl")
     assert all(0 <= line["logprob_gap"] < 1e-4 < line["gradient_norm"] for line in metrics)
@@ -117,8 +124,12 @@ def test_in_a_process_of_its_own_it_overlaps_the_update(short, lines, monkeypatc
     monkeypatch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", "1")
     engine = {"name": "vllm", "devices": [torch.cuda.device_count() - 1]} | OPTIONS
     options = [*short, ("engine", engine), "train.overlap=true", "model.precision=fp32"]
-    mage_core.train("kuhn", options, out=tmp_path)
+    mage_core.train("quickstart", options, out=tmp_path)
     assert [x["logprob_gap"] > 1e-4 for x in lines(tmp_path / "metrics.jsonl")] == [0, 1, 1, 1]
+
+
+def test_it_keeps_an_engines_promises():
+    testing.check_engine(Vllm(**OPTIONS))
 
 
 def test_an_evaluation_loads_the_model_only_into_vllm(tiny_model, monkeypatch):
@@ -149,7 +160,7 @@ def served(make_model, tmp_path):
     """A model that has learned quickstart, behind `vllm serve`."""
     model = make_model(head_dim=32)
     options = [f"model={{path: {model}, freeze_embeddings: false}}", "optimizer.learning_rate=3e-3"]
-    sizes = ["train={steps: 60, groups: 6}", "eval={every: 0, tasks: 12}"]
+    sizes = ["train={steps: 60, groups: 6}", "eval={every: 0, tasks: 12}", UNCUT]
     run = mage_core.train("quickstart", [*options, *sizes], out=tmp_path / "run")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -1,0 +1,1 @@
+"""What `mage new` writes."""
