@@ -6,7 +6,6 @@ that return `MaybeAsync` may be plain or async.
 
 from __future__ import annotations
 
-import inspect
 import random
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from pathlib import Path
@@ -28,7 +27,7 @@ MaybeAsync: TypeAlias = T | Awaitable[T]
 
 
 async def resolved(result: MaybeAsync[T]) -> T:
-    return await result if inspect.isawaitable(result) else result
+    return await result if hasattr(result, "__await__") else result
 
 
 class Game(Protocol):
@@ -42,6 +41,8 @@ class Game(Protocol):
 
 
 class TwoPlayerGame(Game, Protocol):
+    """If it has a true `agents_turn`, no view is asked for until the agent has moved."""
+
     def view(self) -> MaybeAsync[GameView]:
         """The opponent's side, which also says whether it is to move."""
 

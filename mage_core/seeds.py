@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+from typing import Any
 
 import attrs
 
@@ -20,4 +21,35 @@ class Seeds:
         return int.from_bytes(digest) >> 1
 
     def rng(self, *stream: int | str) -> random.Random:
-        return random.Random(self.seed(*stream))
+        return _LateRandom(self, stream)
+
+
+class _LateRandom(random.Random):
+    """Seeded when first used. Most never are, and seeding costs a tenth of a turn."""
+
+    def __init__(self, seeds: Seeds | None = None, stream: tuple[int | str, ...] = ()) -> None:
+        self._seeds, self._stream, self.gauss_next = seeds, stream, None
+
+    def random(self) -> float:
+        self._settle()
+        return super().random()
+
+    def getrandbits(self, k: int) -> int:
+        self._settle()
+        return super().getrandbits(k)
+
+    def getstate(self) -> tuple[Any, ...]:
+        self._settle()
+        return super().getstate()
+
+    def setstate(self, state: tuple[Any, ...]) -> None:
+        self._seeds = None
+        super().setstate(state)
+
+    def seed(self, *given: Any, **named: Any) -> None:
+        self._seeds = None
+        super().seed(*given, **named)
+
+    def _settle(self) -> None:
+        if self._seeds:
+            self.seed(self._seeds.seed(*self._stream))

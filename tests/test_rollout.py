@@ -1,3 +1,4 @@
+import copy
 import random
 import time
 from collections import Counter
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from mage_core import Response, UserError
 from mage_core.rollout.answers import tagged
 from mage_core.rollout.population import Weighted
+from mage_core.seeds import Seeds
 
 ROCK = "population=[{name: rps-favourite, throw: rock}]"
 TEXT = "rollout.actions=text"
@@ -163,6 +165,17 @@ def test_a_group_shares_its_deals_which_are_replayed_or_fresh(rollout, retry):
 
 def plays(episode, attempt):
     return (turn for turn in episode.turns if (turn.attempt, turn.kind) == (attempt, "play"))
+
+
+def test_a_stream_draws_as_pythons_own_generator_does_even_after_a_copy():
+    seeds = Seeds((1, 2))
+    for make in (lambda rng: rng, copy.deepcopy):
+        for draw in (
+            lambda r: r.gauss(),
+            lambda r: r.sample(range(9), 9),
+            lambda r: r.randbytes(3),
+        ):
+            assert draw(make(seeds.rng("a"))) == draw(random.Random(seeds.seed("a")))
 
 
 def test_opponents_can_be_mixed_within_a_group(rollout):

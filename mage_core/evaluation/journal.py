@@ -7,6 +7,7 @@ interrupted asks again what its unfinished meta-episodes had asked.
 import contextlib
 import hashlib
 import json
+import operator
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
@@ -18,6 +19,8 @@ from mage_core.folders.storage import appending, whole_lines
 from mage_core.generation import Request, Response
 from mage_core.model import ModelOptions
 from mage_core.protocols import Engine, EngineSource, Generator
+
+_FIELDS = operator.attrgetter(*attrs.fields_dict(Request))
 
 
 class Journal:
@@ -49,7 +52,8 @@ class Journal:
         return {"prompt": sum(n for n, _ in lengths), "response": sum(n for _, n in lengths)}
 
     async def answer(self, generator: Generator, name: str, request: Request) -> Response:
-        key = hashlib.blake2b(f"{name}{request!r}".encode(), digest_size=16).hexdigest()
+        asked = f"{name}{_FIELDS(request)}".encode()
+        key = hashlib.blake2b(asked, digest_size=16).hexdigest()
         if key not in self._answers:
             response = self._answers[key] = await generator.generate(request)
             if self._file:

@@ -13,6 +13,7 @@ from mage_core.errors import TrainingError, UserError, out_of_memory
 from mage_core.generation import Request, Response
 from mage_core.policy.cache import PrefixCache, slot_bytes
 from mage_core.policy.draft import Draft, draw
+from mage_core.policy.packed import can_pack, pack
 from mage_core.policy.policy import Policy
 from mage_core.policy.tiles import CachedAttention, Span
 
@@ -24,6 +25,12 @@ class _Job:
     draft: Draft
     answer: "asyncio.Future[Response]"
     path: list[int] = attrs.Factory(list)
+
+
+def _prepared(snapshot: Policy) -> Policy:
+    if can_pack(snapshot.device, snapshot.dtype):
+        pack(snapshot.model)
+    return snapshot
 
 
 class LocalEngine:
@@ -51,9 +58,10 @@ class LocalEngine:
     @property
     def _policy(self) -> Policy:
         source = self._source
-        if self._copy is None and source.dtype != torch.float32 and not source.has_adapters:
-            # Otherwise each token would cast all the weights anew.
-            self._copy = source.snapshot(copy=False)
+        # In bf16 each token would cast all the weights anew. Adapters save memory, so they stay.
+        faster = source.dtype != torch.float32 or can_pack(source.device, source.dtype)
+        if self._copy is None and faster and not source.has_adapters:
+            self._copy = _prepared(source.snapshot(copy=False))
         return self._copy or source
 
     async def generate(self, request: Request) -> Response:
@@ -78,7 +86,7 @@ class LocalEngine:
         self._cache = self._copy = None
         if self._device:
             with out_of_memory("in copying the weights to engine.device."):
-                self._copy = self._source.snapshot(self._device)
+                self._copy = _prepared(self._source.snapshot(self._device))
 
     async def _serve(self) -> None:
         waiting: deque[_Job] = deque()

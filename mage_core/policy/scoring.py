@@ -10,9 +10,10 @@ from torch.utils.checkpoint import checkpoint
 
 from mage_core.policy.attention import tree_attention
 from mage_core.policy.policy import Policy
+from mage_core.policy.softmax import Softmax
 from mage_core.policy.tree import Pack
 
-LOGITS_AT_ONCE = 2**24
+LOGITS_AT_ONCE = 2**26
 
 
 class Scores(NamedTuple):
@@ -90,10 +91,7 @@ def _chunks(forks: Sequence[_Fork], head: torch.Size) -> Iterator[list[_Fork]]:
 def _head(policy: Policy, hidden: Tensor, forks: Sequence[_Fork], temperature: float) -> Tensor:
     """[forks, width] -> [2, sampled tokens]: log-probabilities, and entropies."""
     masks = [fork.mask for fork in forks if fork.mask] or None
-    logprobs = (policy.logits(hidden, masks) / temperature).log_softmax(-1)
-    entropies = -(logprobs.exp() * logprobs.clamp(min=-1e4)).sum(-1)
     rows = policy.tensor([row for row, fork in enumerate(forks) for _ in fork.columns])
     columns = policy.tensor([column for fork in forks for column in fork.columns])
-    # Unlike indexing, these add up their gradients in a fixed order on a CPU.
-    chosen = logprobs.flatten().index_select(0, rows * logprobs.shape[1] + columns)
-    return torch.stack([chosen, entropies.index_select(0, rows)])
+    scores: Tensor = Softmax.apply(policy.logits(hidden, masks), rows, columns, temperature)
+    return scores

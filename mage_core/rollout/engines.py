@@ -1,6 +1,5 @@
 """The options of the built-in engines, and the pool that starts each engine once."""
 
-import random
 from collections.abc import Collection
 from typing import ClassVar
 
@@ -58,7 +57,8 @@ class Random:
         return self
 
     async def generate(self, request: Request) -> Response:
-        choice = random.Random(request.seed).choice(request.choices or ["nothing"])
+        choices = request.choices or ("nothing",)
+        choice = choices[request.seed % len(choices)]
         return Response(f"<{request.tag}>{choice}</{request.tag}>" if request.tag else choice)
 
     def count_tokens(self, text: str) -> int:

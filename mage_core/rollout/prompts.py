@@ -48,6 +48,8 @@ class Prompts:
                 self._templates[name] = jinja.from_string(source)
             except jinja2.TemplateSyntaxError as error:
                 raise UserError(f"prompts.{name}, line {error.lineno}: {error}") from error
+            # Each rendering copies them, and from a plain dict that is several times as fast.
+            self._templates[name].globals = dict(jinja.globals)
             known = SHARED_VARIABLES | VARIABLES[name]
             if strange := jinja2.meta.find_undeclared_variables(jinja.parse(source)) - known:
                 raise UserError(f"prompts.{name}: {unknown('variable', min(strange), known)}")
@@ -67,7 +69,7 @@ class Prompts:
     def _render(self, name: str, seen: Observation, **values: Any) -> str:
         values |= {"goal": seen.goal, "actions": seen.actions, "form": seen.form}
         try:
-            return self._templates[name].render(rules=self._rules, observation=seen.shown, **values)
+            return self._templates[name].render(values, rules=self._rules, observation=seen.shown)
         except Exception as error:
             raise UserError(f"prompts.{name}: {error}") from error
 

@@ -94,7 +94,9 @@ class Table:
         return await self._show(await resolved(self._game.observe()))
 
     async def _reply(self, opponent: Player, game: TwoPlayerGame) -> None:
-        while (view := await resolved(game.view())).to_move:
+        while not getattr(game, "agents_turn", False):
+            if not (view := await resolved(game.view())).to_move:
+                return
             rng = self._assignment.own.rng("opponent", len(self._earlier), self._replies)
             view = attrs.evolve(view, earlier=self._earlier) if self._earlier else view
             action = await resolved(opponent.act(view, rng))

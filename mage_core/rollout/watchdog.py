@@ -19,11 +19,15 @@ class _Alarm(BaseException):
 
 
 class Watchdog:
-    """An alarm signal stops code that blocks, and a timer code that waits."""
+    """An alarm signal stops code that blocks, and a timer code that waits.
+
+    Both count ticks, so that time in which something else holds up the loop hardly counts.
+    """
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._alarms = False
+        self._ticks: int | None = None
+        """For which the watched code has been running without a break, if it is running."""
 
     @contextlib.contextmanager
     def on_duty(self) -> Iterator[None]:
@@ -31,31 +35,37 @@ class Watchdog:
         if not (main and hasattr(signal, "setitimer")) or any(signal.getitimer(signal.ITIMER_REAL)):
             yield  # There are no alarms here, or the host program has its own.
             return
-        before, self._alarms = signal.signal(signal.SIGALRM, _ring), True
+        before = signal.signal(signal.SIGALRM, self._tick)
+        signal.setitimer(signal.ITIMER_REAL, self._seconds / TICKS, self._seconds / TICKS)
         try:
             yield
         finally:
-            self._alarms = False
+            signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, before)
 
     async def watch(self, call: Coroutine[Any, Any, T], patient: bool = False) -> T:
         """With `patient`, the call may wait for as long as it likes, as for an engine."""
+        try:
+            awaited = self._resume(call.send, None)
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
         timer: asyncio.TimerHandle | None = None
 
-        def tick(left: int = TICKS) -> None:
-            # Counted in ticks, so that time in which others block the loop hardly counts.
+        def tick(left: int) -> None:
             nonlocal timer
             if left:
-                later = asyncio.get_running_loop().call_later
-                timer = later(self._seconds / TICKS, tick, left - 1)
+                timer = asyncio.get_running_loop().call_later(self._seconds / TICKS, tick, left - 1)
             else:
                 limit.reschedule(0)
 
         try:
             async with asyncio.timeout(None) as limit:
-                return await self._stepped(call, lambda: None if patient or timer else tick())
-        except (_Alarm, TimeoutError) as error:
-            if isinstance(error, _Alarm) or limit.expired():
+                if not patient:
+                    tick(TICKS)
+                return await self._rest_of(call, awaited)
+        except TimeoutError:
+            if limit.expired():
                 raise overdue(self._seconds) from None
             raise
         finally:
@@ -63,31 +73,31 @@ class Watchdog:
                 timer.cancel()
 
     @types.coroutine
-    def _stepped(
-        self, call: Coroutine[Any, Any, T], on_wait: Callable[[], object]
-    ) -> Generator[Any, Any, T]:
-        """Awaits the call, with the alarm set only while its own code runs."""
-        resume: Callable[[Any], Any] = call.send
-        value = None
+    def _rest_of(self, call: Coroutine[Any, Any, T], awaited: Any) -> Generator[Any, Any, T]:
+        resume: Callable[[Any], Any]
         while True:
-            try:
-                self._set(self._seconds)
-                awaited = resume(value)
-            except StopIteration as stop:
-                result: T = stop.value
-                return result
-            finally:
-                self._set(0)
-            on_wait()
             try:
                 resume, value = call.send, (yield awaited)
             except BaseException as error:
                 resume, value = call.throw, error
+            try:
+                awaited = self._resume(resume, value)
+            except StopIteration as stop:
+                result: T = stop.value
+                return result
 
-    def _set(self, seconds: float) -> None:
-        if self._alarms and threading.current_thread() is threading.main_thread():
-            signal.setitimer(signal.ITIMER_REAL, seconds)
+    def _resume(self, resume: Callable[[Any], Any], value: Any) -> Any:
+        """Runs the call until it next waits."""
+        try:
+            self._ticks = 0
+            return resume(value)
+        except _Alarm:
+            raise overdue(self._seconds) from None
+        finally:
+            self._ticks = None
 
-
-def _ring(number: int, frame: object) -> None:
-    raise _Alarm
+    def _tick(self, number: int, frame: object) -> None:
+        if self._ticks is not None:
+            self._ticks += 1
+            if self._ticks > TICKS:
+                raise _Alarm

@@ -44,7 +44,7 @@ class Hand(Match):
         return ". ".join([*told, f"You {'win' if chips > 0 else 'lose'} {abs(chips):g}"])
 
     def name(self, action: int) -> str:
-        facing_bet = any(move == "bet" for _, move in self.moves)
+        facing_bet = bool(self.moves) and self.moves[-1][1] == "bet"
         return (("fold", "call") if facing_bet else ("check", "bet"))[action]
 
     def anchor(self) -> str:

@@ -46,6 +46,7 @@ class Match:
         self._rng = rng
         self._paid = 0.0
         self._refused = False
+        self._named: dict[int, str] | None = None
         self._roll()
 
     def describe(self, player: int) -> str:
@@ -66,7 +67,11 @@ class Match:
         return None
 
     def observe(self) -> Observation:
-        total = self.state.returns()[self.player] * self._reward_scale
+        returns = self.state.returns()
+        total, lead = (
+            returns[self.player] * self._reward_scale,
+            returns[self.player] - returns[1 - self.player],
+        )
         reward, self._paid = total - self._paid, total
         done = self.state.is_terminal()
         return Observation(
@@ -75,11 +80,15 @@ class Match:
             self.anchor(),
             reward,
             done,
-            success=done and self.lead() > 0,
-            draw=done and self.lead() == 0,
+            success=done and lead > 0,
+            draw=done and lead == 0,
             invalid=self._refused,
             remarks=self.remarks(),
         )
+
+    @property
+    def agents_turn(self) -> bool:
+        return bool(self.state.current_player() != 1 - self.player)
 
     def step(self, action: str) -> None:
         self._refused = action not in self._names().values()
@@ -108,6 +117,7 @@ class Match:
         number = next(number for number, name in self._names().items() if name == action)
         self.moves.append((self.state.current_player(), action))
         self.state.apply_action(number)
+        self._named = None
         self._roll()
 
     def lead(self) -> float:
@@ -116,6 +126,7 @@ class Match:
     def branch(self, action: int | None) -> Self:
         """A copy after an action or a chance event, or with None before even the deal."""
         branch = copy.copy(self)
+        branch._named = None
         if action is None:
             branch.state, branch.moves = self._game.new_initial_state(), []
             return branch
@@ -125,13 +136,15 @@ class Match:
         return branch
 
     def moves_of(self, player: int) -> tuple[str, ...]:
-        return tuple(move for mover, move in self.moves if mover == player)
+        return tuple([move for mover, move in self.moves if mover == player])
 
     def moves_are_public(self) -> bool:
         return is_open(self._game)
 
     def _names(self) -> dict[int, str]:
-        return {action: self.name(action) for action in self.state.legal_actions()}
+        if self._named is None:
+            self._named = {action: self.name(action) for action in self.state.legal_actions()}
+        return self._named
 
     def _roll(self) -> None:
         while self.state.is_chance_node():

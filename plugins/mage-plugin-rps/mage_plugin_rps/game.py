@@ -50,6 +50,10 @@ class Throw:
     theirs: str | None = None
     refused: bool = False
 
+    @property
+    def agents_turn(self) -> bool:
+        return self.theirs is not None
+
     def observe(self) -> Observation:
         if self.mine is None or self.theirs is None:
             text = "That is no throw. Your throw" if self.refused else "Your throw"
