@@ -244,15 +244,13 @@ def launch(tmp_path):
         launcher = [*kind, "--num_processes=2", f"--main_process_port={port}", "-m", "mage_core"]
         command = [sys.executable, "-m", "accelerate.commands.launch", *launcher, *arguments]
         alone = {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
-        done = subprocess.run(
-            command,
-            cwd=tmp_path,
-            env=os.environ | alone,
-            capture_output=True,
-            text=True,
-            timeout=200,
-        )
-        assert done.returncode == 0, done.stderr
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=tmp_path, env=os.environ | alone, **pipes) as done:
+            try:
+                done.out, done.err = done.communicate(timeout=120)
+            finally:
+                done.terminate()  # Unlike a kill, this lets it stop its ranks.
+        assert done.returncode == 0, done.err
         return done
 
     return run

@@ -31,18 +31,22 @@ def to_line(episode: MetaEpisode) -> str:
         "format": FORMAT,
         "group": episode.group,
         "opponent": episode.opponent,
-        "outcomes": [attrs.asdict(outcome) for outcome in episode.outcomes],
+        "outcomes": episode.outcomes,
         "forgotten": episode.forgotten,
         "failure": episode.failure,
         "turns": [_turn_record(turn) for turn in episode.turns],
     }
-    return json.dumps(record, separators=(",", ":")) + "\n"
+    return json.dumps(record, separators=(",", ":"), default=_fields) + "\n"
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in attrs.fields(type(value))}
 
 
 def _turn_record(turn: Turn) -> dict[str, Any]:
     kept = ("attempt", "kind", "anchor", "reward", "penalty", "observation", "answer", "invalid")
     played = {key: getattr(turn, key) for key in kept}
-    return played | credit_of(turn) | attrs.asdict(turn.response, recurse=False)
+    return played | credit_of(turn) | _fields(turn.response)
 
 
 def from_record(record: dict[str, Any]) -> MetaEpisode:

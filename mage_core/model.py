@@ -19,6 +19,7 @@ TINY = "tiny"
 @attrs.frozen
 class Lora:
     rank: int = attrs.field(default=16, validator=ge(1))
+    """Of each adapter."""
     alpha: float | None = attrs.field(default=None, validator=optional(gt(0)))
     """The adapter is scaled by alpha / rank. By default, alpha is twice the rank."""
     targets: tuple[str, ...] = ()

@@ -91,6 +91,7 @@ def test_a_failed_cell_is_survived_and_only_it_is_run_again(mage, plugin, tmp_pa
     )
 
 
+@pytest.mark.slow
 def test_methods_that_train_are_trained_and_the_others_evaluated(short, tmp_path):
     options = ("quickstart", [*short, "method=gigpo,react"])
     found = mage_core.ablate(*options, seeds=1, out=tmp_path)

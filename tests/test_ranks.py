@@ -36,7 +36,7 @@ def test_two_processes_give_one_processs_update_and_resume_on_another_number(
         mage_core.train("kuhn", stretch, out=one, resume=True)
         if steps == 3:
             done = launch("train", "kuhn", *stretch, "--out", mixed, "--resume", fsdp=fsdp)
-            assert (done.stdout.count("The run is in"), done.stderr.count("step 3/3")) == (1, 1)
+            assert (done.out.count("The run is in"), done.err.count("step 3/3")) == (1, 1)
         else:
             mage_core.train("kuhn", stretch, out=mixed, resume=True)
 

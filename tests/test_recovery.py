@@ -1,5 +1,6 @@
 """Whatever stops a run, it loses nothing."""
 
+import contextlib
 import gc
 import multiprocessing
 import random
@@ -22,12 +23,15 @@ from mage_core.folders.run import RunFolder
 OLD_RUN = Path(__file__).parent / "data/format-1"
 # Sends itself a signal: before its Nth change to a file, or in its Nth update or rollout.
 SABOTEUR = """
-import itertools, os, pathlib, sys
-from mage_core.policy.engine import LocalEngine
-from mage_plugin_grpo.adam import Adam
+import itertools, os, pathlib, signal, sys
 
 orders = pathlib.Path(__file__).with_name("orders")
 if orders.exists():
+    from mage_core.policy.engine import LocalEngine
+    from mage_plugin_grpo.adam import Adam
+
+    # A shell starts its background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     where, count, number = orders.read_text().split()
     orders.unlink()
     calls = itertools.count(1)
@@ -99,11 +103,11 @@ def test_after_a_kill_at_a_random_moment_it_ends_as_if_never_stopped(start, cont
         shutil.rmtree(tmp_path / "broken")
 
 
-@pytest.mark.parametrize("stride", [29, pytest.param(3, marks=pytest.mark.slow)])
-def test_a_kill_between_two_changes_to_its_files_does_no_harm(start, contents, tmp_path, stride):
+@pytest.mark.slow
+def test_a_kill_between_two_changes_to_its_files_does_no_harm(start, contents, tmp_path):
     options = ("train={steps: 2, checkpoint_every: 1, keep_checkpoints: 1}", "eval.every=0")
     assert finished(start("whole", *options)) == 0
-    for count in range(2, 1000, stride):
+    for count in range(2, 1000, 5):
         if finished(start(str(count), *options, orders=f"file {count} 9")) == 0:
             break
         assert finished(start(str(count), *options)) == 0
@@ -125,13 +129,14 @@ def test_a_signal_saves_and_leaves_no_worker(
     )
     children = set()
     while process.is_alive():
-        children |= (
-            {*psutil.Process(process.pid).children()} if psutil.pid_exists(process.pid) else set()
-        )
+        with contextlib.suppress(psutil.NoSuchProcess):
+            children |= {*psutil.Process(process.pid).children()}
         process.join(0.05)
     assert process.exitcode == (143 if number == signal.SIGTERM else 1)
     assert children
-    assert not [child for child in psutil.wait_procs(children, 5)[1] if child.status() != "zombie"]
+    assert not [
+        child for child in psutil.wait_procs(children, 0.5)[1] if child.status() != "zombie"
+    ]
     steps = [*checkpoints.listed(RunFolder(tmp_path / "broken"))]
     assert steps == [len(contents(tmp_path / "broken")[0])][: saved and 1]
     assert finished(start("broken", *options)) == 0

@@ -18,6 +18,7 @@ class Batch:
     step_weight: float = attrs.field(default=1.0, validator=ge(0))
     """Weight of the comparison among turns on one anchor: 1 is GiGPO, and 0 is GRPO."""
     scale: Literal["none", "std"] = "none"
+    """`std` also divides by the standard deviation."""
     anchors: Literal["across", "within"] = "across"
     """Whether turns of different attempts may share an anchor."""
 

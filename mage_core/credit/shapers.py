@@ -16,7 +16,9 @@ class Differential:
     """Pays each attempt what it gained over the one before (MAGE)."""
 
     step_discount: float = attrs.field(default=0.95, validator=DISCOUNT)
+    """From one turn to the next, inside an attempt."""
     attempt_discount: float = attrs.field(default=0.6, validator=DISCOUNT)
+    """From one attempt to the next."""
 
     def shape(self, episode: MetaEpisode) -> MetaEpisode:
         totals = _totals(episode)
@@ -30,7 +32,9 @@ class Cumulative:
     """Pays the environment's rewards, and lets later attempts count for earlier ones (LaMer)."""
 
     step_discount: float = attrs.field(default=0.95, validator=DISCOUNT)
+    """From one turn to the next, inside an attempt."""
     attempt_discount: float = attrs.field(default=0.6, validator=DISCOUNT)
+    """From one attempt to the next."""
 
     def shape(self, episode: MetaEpisode) -> MetaEpisode:
         return _shaped(episode, _totals(episode), None, self.step_discount, self.attempt_discount)
@@ -41,6 +45,7 @@ class Single:
     """Pays the environment's rewards, with no credit across attempts."""
 
     step_discount: float = attrs.field(default=0.95, validator=DISCOUNT)
+    """From one turn to the next, inside an attempt."""
 
     def shape(self, episode: MetaEpisode) -> MetaEpisode:
         return _shaped(episode, _totals(episode), None, self.step_discount, 0.0)
@@ -51,6 +56,7 @@ class Final:
     """Pays only the last attempt's reward, to every attempt."""
 
     step_discount: float = attrs.field(default=0.95, validator=DISCOUNT)
+    """From one turn to the next, inside an attempt."""
 
     def shape(self, episode: MetaEpisode) -> MetaEpisode:
         totals = _totals(episode)

@@ -94,6 +94,8 @@ def notes(name: str, evaluation: Evaluation) -> Iterator[str]:
         blind = evaluation.blind_ceiling
         unknowing = f" Without knowing the opponent: {ceiling(blind)}." if blind else ""
         yield f"Ceiling of one attempt: {ceiling(evaluation.ceiling)}.{unknowing}"
+    if evaluation.attempts[-1].played < evaluation.attempts[0].played:
+        yield "Later attempts count only those who had not yet succeeded. The gain counts all."
     for label, arm in arms_of(name, evaluation).items():
         if arm.invalid:
             yield f"{label}: {arm.invalid:.1%} of turns were invalid."

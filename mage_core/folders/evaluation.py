@@ -68,9 +68,9 @@ class EvaluationFolder(Folder):
         with self.locked():
             weights = _fingerprint(Path(resolved.config.model.path))
             if self.find(self.path):
-                self.require_same(resolved)
-                if storage.read_json(self.path / self.marker)["weights"] != weights:
+                if storage.read_json(self.path / self.marker).get("weights") != weights:
                     raise UserError(f"the model has changed since {self.path} was begun")
+                self.require_same(resolved)
             self.mark(resolved.data, weights=weights)
             yield
 

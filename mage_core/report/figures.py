@@ -79,11 +79,12 @@ def attempt_charts(arms: Mapping[str, Results], best: Evaluation | None) -> Iter
 def results_of(subject: Subject) -> Iterator[dict[str, Any]]:
     """A section for each suite."""
     first = subject.evaluations.get(0) if subject.metrics else None
+    when = f" at step {max(subject.evaluations)}" if first else ""
     for suite, found in subject.suites.items():
         before = {"before training": first.suites.get(suite, first)} if first else {}
         arms = _arms(found) | before
         yield {
-            "title": f"Suite {suite}" if suite else "Results",
+            "title": (f"Suite {suite}" if suite else "Results") + when,
             "charts": list(attempt_charts(arms, found)),
             "tables": [
                 tables.gains("Adaptation: the paired gain over each control", found.gain),

@@ -24,7 +24,8 @@ def sampled(subjects: Sequence[Subject]) -> str:
     for subject in subjects:
         steps = [name for name in subject.files if name.startswith("training")]
         arms = [name for name in subject.files if name not in steps]
-        files += [(subject, name) for name in (*_spread(steps, most), *_spread(arms, most))]
+        newest_first = (*_spread(steps, most)[::-1], *_spread(arms, most))
+        files += [(subject, name) for name in newest_first]
     chosen, room = [], ROOM
     for left, (subject, source) in zip(range(len(files), 0, -1), files, strict=True):
         # What one file leaves of its share goes to the next.

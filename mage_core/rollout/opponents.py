@@ -43,6 +43,7 @@ class Noisy:
     """Plays like another opponent, but now and then at random."""
 
     opponent: Opponent
+    """Any opponent, by its name or with options."""
     noise: float = attrs.field(default=0.1, validator=[ge(0), le(1)])
     """The chance of a random legal action, at each move."""
 
@@ -66,7 +67,9 @@ class Switch:
     """Plays like one opponent for the first attempts, and then like another."""
 
     first: Opponent
+    """Any opponent, by its name or with options."""
     then: Opponent
+    """The one that takes over."""
     after: int = attrs.field(default=1, validator=ge(1))
     """The number of attempts that `first` plays."""
 

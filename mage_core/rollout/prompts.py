@@ -40,6 +40,7 @@ class Prompts:
         )
         self._rules = rules
         self._observations = rollout.observations
+        self._rendered = functools.lru_cache(1024, typed=True)(self._render_anew)
         self._templates = {}
         for name, source in attrs.asdict(templates).items():
             if source is None:
@@ -58,18 +59,24 @@ class Prompts:
         if self._observations is not None:
             old = max(0, len(steps) + 1 - self._observations)
             steps = [*(Step(None, step.action) for step in steps[:old]), *steps[old:]]
-        return self._render("play", now, memory=memory, steps=steps)
+        return self._render("play", now, memory=tuple(memory), steps=tuple(steps))
 
     def transcript(self, steps: Sequence[Step], last: Observation, reward: float) -> str:
-        return self._render("transcript", last, steps=steps, reward=reward, success=last.success)
+        return self._render(
+            "transcript", last, steps=tuple(steps), reward=reward, success=last.success
+        )
 
     def reflect(self, memory: Sequence[Entry], transcript: Entry, last: Observation) -> str:
-        return self._render("reflect", last, memory=memory, transcript=transcript.text)
+        return self._render("reflect", last, memory=tuple(memory), transcript=transcript.text)
 
     def _render(self, name: str, seen: Observation, **values: Any) -> str:
-        values |= {"goal": seen.goal, "actions": seen.actions, "form": seen.form}
+        actions = None if seen.actions is None else tuple(seen.actions)
+        shared = {"goal": seen.goal, "actions": actions, "form": seen.form}
+        return self._rendered(name, observation=seen.shown, **shared, **values)
+
+    def _render_anew(self, name: str, **values: Any) -> str:
         try:
-            return self._templates[name].render(values, rules=self._rules, observation=seen.shown)
+            return self._templates[name].render(values, rules=self._rules)
         except Exception as error:
             raise UserError(f"prompts.{name}: {error}") from error
 

@@ -26,6 +26,7 @@ class Frozen:
     path: Path | None = None
     """A model's folder, such as a checkpoint's `model/`. By default, the run's starting model."""
     temperature: float = attrs.field(default=1.0, validator=gt(0))
+    """Of its sampling."""
 
     def start(self, setting: Setting) -> Player:
         config = cast(Config, setting.config)
@@ -50,6 +51,7 @@ class PastSelf:
     keep: int = attrs.field(default=3, validator=ge(1))
     """The number of latest copies that share this entry's weight."""
     temperature: float = attrs.field(default=1.0, validator=gt(0))
+    """Of its sampling."""
 
     def steps(self, done: int) -> range:
         """The steps whose copies play once so many are done. 0 is the starting model."""

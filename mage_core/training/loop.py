@@ -26,6 +26,8 @@ from mage_core.training.tracking import Tracks
 from mage_core.training.trainer import Trainer
 from mage_core.trajectory import MetaEpisode
 
+REPORT_SECONDS = 60
+
 
 class Loop:
     """All ranks go through it together, and the first does the writing."""
@@ -51,6 +53,7 @@ class Loop:
         self._said: set[str] = set()
         self._saved = trainer.steps_done
         self._between_steps = True
+        self._reported = time.monotonic()
 
     def run(self) -> None:
         with self._interrupts, self._interrupts.held(), self._tracks:
@@ -136,7 +139,8 @@ class Loop:
     def _note(self, evaluation: dict[str, Any]) -> bool:
         self._run.append("evaluations", evaluation)
         self._tracks.record("eval", evaluation)
-        self._report()
+        if time.monotonic() - self._reported > REPORT_SECONDS:
+            self._report()
         merits, best = dict(checkpoints.merits(self._run)), checkpoints.best(self._run)
         return merits[evaluation["step"]] > (-math.inf if best is None else merits[best])
 
@@ -157,6 +161,7 @@ class Loop:
     def _report(self) -> None:
         if self._team.leads:
             write_report([self._run.path], self._run.report)
+            self._reported = time.monotonic()
 
 
 def _rounded(values: list[float | None]) -> list[float | None]:

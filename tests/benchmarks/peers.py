@@ -13,6 +13,8 @@ from collections import defaultdict
 import torch
 import transformers
 
+transformers.logging.disable_progress_bar()
+
 ROW_TOKENS = {"cpu": 1024, "cuda": 16384}
 
 
@@ -112,14 +114,14 @@ def trl_update(model, config, episodes):
             beta=0.0,
             bf16=cuda,
             use_cpu=not cuda,
-            gradient_checkpointing=cuda,
+            activation_checkpointing=cuda,
             optim="adamw_torch_fused",
             save_strategy="no",
             logging_strategy="no",
             report_to="none",
             disable_tqdm=True,
         )
-        trl.GRPOTrainer(
+        trainer = trl.GRPOTrainer(
             model=model,
             processing_class=transformers.AutoTokenizer.from_pretrained(config.model.path),
             args=arguments,
@@ -127,7 +129,9 @@ def trl_update(model, config, episodes):
             reward_funcs=reward,
             rollout_func=rollout,
             callbacks=[Stopwatch()],
-        ).train()
+        )
+        trainer.remove_callback(transformers.PrinterCallback)
+        trainer.train()
     assert next(waiting, None) is None
     return times[1] - times[0]
 

@@ -1,6 +1,6 @@
 """Times a whole training step on a CPU, beside the peers on the very same turns.
 
-python tests/benchmarks/step.py [WORKLOAD ...] [--alone] [--seed N]
+python tests/benchmarks/step.py [WORKLOAD ...] [--alone] [--no-rows] [--seed N]
 """
 
 import argparse
@@ -47,14 +47,14 @@ def ours(source, overrides):
     return responses, metrics | {"seconds": time.perf_counter() - started, "peak": peak_gb()}
 
 
-def theirs(source, overrides, episodes):
+def theirs(source, overrides, episodes, as_rows):
     import peers
 
     config = mage_core.load_config(source, overrides)
     model = peers.load(config)
     rollout = peers.lock_step_rollout(model, episodes)
     trl, peak = rollout + peers.trl_update(model, config, episodes), peak_gb()
-    return trl, peak, rollout + peers.rows_update(peers.load(config), episodes)
+    return trl, peak, as_rows and rollout + peers.rows_update(peers.load(config), episodes)
 
 
 def apart(job, *arguments):
@@ -67,6 +67,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--alone", action="store_true", help="skip the peers")
+    parser.add_argument("--no-rows", action="store_true", help="skip the authors' layout")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for name in arguments.workloads:
@@ -78,15 +79,16 @@ def main():
         episodes, own = apart(ours, source, overrides)
         line = (
             f"{name}: {own['turns']} turns, {own['tokens']:,} tokens, "
-            f"{1 - own['tokens_computed'] / own['tokens']:.0%} repeated; MAGE {own['seconds']:.1f} s "
-            f"(rollout {own['rollout_seconds']:.1f}), {own['peak']:.1f} GB"
+            f"{1 - own['tokens_computed'] / own['tokens']:.0%} repeated; "
+            f"MAGE {own['seconds']:.1f} s (rollout {own['rollout_seconds']:.1f}), "
+            f"{own['peak']:.1f} GB"
         )
         if not arguments.alone:
-            trl, peak, rows = apart(theirs, source, overrides, episodes)
+            trl, peak, rows = apart(theirs, source, overrides, episodes, not arguments.no_rows)
             line += (
                 f"; TRL {trl:.1f} s, {peak:.1f} GB: {trl / own['seconds']:.1f}x (target {target}x)"
-                f"; rows {rows:.1f} s: {rows / own['seconds']:.1f}x"
             )
+            line += f"; rows {rows:.1f} s: {rows / own['seconds']:.1f}x" if rows else ""
         print(line, flush=True)
 
 

@@ -27,6 +27,7 @@ class AlfWorld:
     task_types: tuple[Literal["pick", "look", "clean", "heat", "cool", "pick-two"], ...] = ()
     """Keeps only these, if any are given."""
     max_turns: int = attrs.field(default=10, validator=ge(1))
+    """In an attempt, invalid ones included."""
     workers: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Processes that run TextWorld: by default one a core, and at most 8."""
 

@@ -2,6 +2,7 @@ import asyncio
 import importlib.util
 import json
 
+import psutil
 import pytest
 
 import mage_core
@@ -13,6 +14,10 @@ from mage_plugin_alfworld.workers import Worker, shared_workers
 
 TASK = "train/pick_and_place_simple-Mug-None-Bed-1/a"
 SOLUTION = ["go to desk 1", "take mug 2 from desk 1", "go to bed 1", "move mug 2 to bed 1"]
+
+
+def test_the_rules_name_no_verb_that_one_grammar_lacks():
+    assert not {"put", "move"} & set(AlfWorld.rules.lower().split())
 
 
 def test_things_are_numbered_downwards():
@@ -68,9 +73,18 @@ class TestOnTextWorld:
             "pick": 4,
             "pick-two": 4,
         }
-        assert "so far: pick-two" in mage("eval", "alfworld", *options).out
+        assert "\npick-two " in mage("eval", "alfworld", *options).out
         only = mage_core.evaluate("alfworld", [*options, "environment.task_types=[pick]"])
         assert list(only.by_category) == ["pick"]
+
+    def test_memory_is_flat_over_thousands_of_resets(self, house):
+        worker, sizes = Worker(), []
+        for resets in (100, 2000):
+            for _ in range(resets):
+                worker.ask(house / "json_2.1.1" / TASK / "game.tw-pddl", ()).result()
+            sizes.append(psutil.Process(worker.process.pid).memory_info().rss)
+        worker.stop()
+        assert sizes[1] - sizes[0] < 10e6
 
     def test_a_dead_worker_is_replaced_and_a_damaged_game_is_named(self, house):
         async def play():

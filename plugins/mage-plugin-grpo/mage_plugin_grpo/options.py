@@ -18,6 +18,7 @@ class Grpo:
     tuning: ClassVar[tuple[str, ...]] = ("pack_tokens", "offload", "max_logprob_gap")
 
     learning_rate: float = attrs.field(default=2e-5, validator=ge(0))
+    """AdamW's."""
     schedule: Literal["constant", "linear"] = "constant"
     """`linear` lowers the rate to 0 over the run."""
     warmup: int = attrs.field(default=0, validator=ge(0))
@@ -25,15 +26,21 @@ class Grpo:
     momentum: float = attrs.field(default=0.9, validator=[ge(0), lt(1)])
     """AdamW's first beta."""
     weight_decay: float = attrs.field(default=0.01, validator=ge(0))
+    """AdamW's."""
     clip: float = attrs.field(default=0.2, validator=gt(0))
+    """How far from 1 a token's ratio may be and still count."""
     dual_clip: float = attrs.field(default=3.0, validator=gt(1))
+    """The most that a ratio counts for under a negative advantage."""
     entropy_bonus: float = attrs.field(default=0.001, validator=ge(0))
+    """Scale it with the rewards, since advantages are not scaled by default."""
     kl: float = attrs.field(default=0.0, validator=ge(0))
     """Weight of the divergence from the starting model. Without LoRA, a copy of that is kept."""
     gradient_clip: float = attrs.field(default=1.0, validator=gt(0))
+    """Of the whole gradient's norm."""
     minibatch: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Turns for each change of the weights. By default, all of a step's."""
     epochs: int = attrs.field(default=1, validator=ge(1))
+    """Passes over each step's turns."""
     pack_tokens: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Tokens in one forward pass: by default 768 on a CPU and 16,384 on a GPU."""
     max_logprob_gap: float = attrs.field(default=0.5, validator=gt(0))

@@ -28,7 +28,9 @@ class Gymnasium:
     folder: Path | None = None
     """Where else to look for the module. By default, the working directory."""
     rules: str = "Earn as much reward as you can."
+    """Opens every prompt."""
     max_turns: int = attrs.field(default=20, validator=ge(1))
+    """In an attempt, invalid ones included."""
     success: Literal["reward", "none"] = "reward"
     """Where `info` doesn't say: `reward` takes an end that pays above 0 for a success."""
 

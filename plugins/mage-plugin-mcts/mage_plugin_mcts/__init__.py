@@ -18,7 +18,9 @@ class Mcts:
     """Monte Carlo tree search. Where cards are hidden, it searches one guess at them."""
 
     simulations: int = attrs.field(default=100, validator=ge(2))
+    """For each move."""
     uct_c: float = attrs.field(default=1.4, validator=ge(0))
+    """The weight of exploration."""
     rollouts: int = attrs.field(default=1, validator=ge(1))
     """Random games that value a new leaf."""
     solve: bool = True

@@ -47,7 +47,9 @@ class Llm:
     model: ModelOptions | None = None
     """By default the run's starting model."""
     temperature: float = attrs.field(default=0.7, validator=ge(0))
+    """0 takes the likeliest token."""
     max_response_tokens: int = attrs.field(default=48, validator=ge(1))
+    """Of each message."""
     attempts_recalled: int = attrs.field(default=2, validator=ge(0))
     """Earlier attempts whose end its prompt shows."""
     budget: int = attrs.field(default=2_000_000, validator=ge(0))

@@ -19,7 +19,9 @@ class SpielEnvironment:
     seat: Literal["first", "second", "mixed"] = "mixed"
     """With `mixed`, the agent moves first in even tasks and second in odd ones."""
     reward_scale: float = attrs.field(default=1.0, validator=gt(0))
+    """Multiplies OpenSpiel's returns."""
     max_turns: int = attrs.field(default=100, validator=ge(1))
+    """The agent's, in an attempt, invalid ones included."""
 
     @property
     def spiel(self) -> Any:

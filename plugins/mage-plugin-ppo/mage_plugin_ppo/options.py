@@ -19,6 +19,7 @@ class Ppo(Grpo):
     gae_lambda: float = attrs.field(default=0.95, validator=[ge(0), le(1)])
     """1 takes whole returns, and 0 trusts the next turn's value."""
     value_weight: float = attrs.field(default=0.5, validator=ge(0))
+    """Of the value loss, whose gradient reaches the model too."""
     value_clip: float = attrs.field(default=0.5, validator=gt(0))
     """How far a value may move in one step and still be rewarded for it."""
     value_learning_rate: float = attrs.field(default=0.05, validator=ge(0))

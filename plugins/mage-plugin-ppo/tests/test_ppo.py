@@ -44,6 +44,7 @@ def test_a_turn_with_no_choice_passes_its_reward_back():
     assert found[1.0].target == 0.5 * (2 + 0.5 * 8)
 
 
+@pytest.mark.slow
 def test_a_tiny_model_learns_to_adapt_and_to_value(adapted, lines, tmp_path):
     run = mage_core.train(
         adapted.path / "config.yaml", ["optimizer=ppo", "train.steps=90"], out=tmp_path

@@ -38,6 +38,7 @@ class Favourite(_Habit):
     """Always makes the same throw."""
 
     throw: Literal["rock", "paper", "scissors"] = "rock"
+    """`rock`, `paper` or `scissors`."""
 
     def usual(self, own: list[str], agent: list[str]) -> str | None:
         return self.throw

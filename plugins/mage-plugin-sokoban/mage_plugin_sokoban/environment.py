@@ -27,14 +27,19 @@ class Sokoban:
     """Push every box onto a target, in generated rooms or those of a level file."""
 
     levels: Path | None = None
+    """A level file, in place of generated rooms."""
     size: int = attrs.field(default=6, validator=[ge(5), le(64)])
     """Of a generated room, with its outer wall."""
     boxes: int = attrs.field(default=2, validator=ge(1))
+    """In a generated room."""
     min_moves: int = attrs.field(default=5, validator=ge(1))
+    """Of a generated room's shortest solution."""
     max_moves: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Bounds the shortest solution: by default 21 in a small room, and none in a large one."""
     moves_per_turn: int = attrs.field(default=3, validator=[ge(1), le(5)])
+    """The most that one action holds."""
     max_turns: int = attrs.field(default=7, validator=ge(1))
+    """Raise it for large rooms and level files."""
 
     rules = (
         "Sokoban. Push every box onto a target. You can't pull. # is a wall, _ floor, @ you, "

@@ -21,6 +21,7 @@ class Pattern:
     """Takes the first free cell of a fixed order."""
 
     order: str = attrs.field(default="402681357", converter=_cells)
+    """The cells, from 0 to 8 by rows."""
 
     def start(self, setting: Setting) -> Self:
         if not isinstance(setting.environment, TicTacToe):

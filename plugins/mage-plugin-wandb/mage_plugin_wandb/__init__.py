@@ -15,7 +15,9 @@ class WeightsAndBiases:
     """Sends figures and the config to Weights & Biases."""
 
     project: str = "mage"
+    """Where the run appears."""
     entity: str | None = None
+    """A user or a team. By default, the one that is logged in."""
     mode: Literal["online", "offline"] | None = None
     """By default `$WANDB_MODE`, or else online."""
 

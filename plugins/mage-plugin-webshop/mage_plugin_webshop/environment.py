@@ -29,11 +29,13 @@ class WebShop:
     products: Literal["small", "full"] = "small"
     """The files of 1,000 products, or those of all."""
     goals: Literal["synthetic", "human"] = "synthetic"
+    """Or `human`, from `items_human_ins.json`."""
     goal_seed: int = 0
     """Draws the hidden prices and the price limits, and shuffles the goals."""
     split: Literal["product", "paper"] = "product"
     """`product` holds out a fifth of the products, and `paper` the first 500 goals."""
     max_turns: int = attrs.field(default=12, validator=ge(1))
+    """In an attempt, invalid ones included."""
 
     # Without an example, a small model leaves the query empty.
     rules = (
