@@ -5,7 +5,6 @@ from pathlib import Path
 import attrs
 
 from mage_core.config.layers import Overrides, Source
-from mage_core.errors import UserError
 from mage_core.evaluation.evaluator import Evaluator
 from mage_core.evaluation.results import Evaluation
 from mage_core.folders.evaluation import EvaluationFolder
@@ -13,7 +12,6 @@ from mage_core.folders.sources import open_source
 from mage_core.progress import Progress, silent
 from mage_core.report.page import write_report
 from mage_core.rollout.engines import EnginePool
-from mage_core.team import Team
 
 
 def evaluate(
@@ -29,8 +27,6 @@ def evaluate(
     `out` gets the results, the meta-episodes and a report. An evaluation that was interrupted
     there goes on from where it stopped.
     """
-    if Team.launched().size > 1:
-        raise UserError("an evaluation runs in one process. Only training takes accelerate's.")
     resolved = open_source(source, overrides, trust)
     evaluator = Evaluator(resolved, EnginePool.frozen(resolved.config))
     if out is None:

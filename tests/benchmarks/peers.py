@@ -97,6 +97,13 @@ def trl_update(model, config, episodes):
         return [float(n % 2) for n in range(len(completions))]
 
     class Stopwatch(transformers.TrainerCallback):
+        def on_train_begin(self, *_, optimizer, **__):
+            """Makes Adam's moments, which every step but the first has beside its activations."""
+            for weight in (weight for weight in model.parameters() if weight.requires_grad):
+                weight.grad = torch.zeros_like(weight)
+            optimizer.step()
+            model.zero_grad()
+
         def on_step_begin(self, *_, **__):
             times.append(clock())
 

@@ -25,7 +25,7 @@ class AlfWorld:
     data: Path | None = None
     """The folder that holds `json_2.1.1`. By default, $ALFWORLD_DATA."""
     task_types: tuple[Literal["pick", "look", "clean", "heat", "cool", "pick-two"], ...] = ()
-    """Keeps only these, if any are given."""
+    """Any of `pick`, `look`, `clean`, `heat`, `cool` and `pick-two`. By default, all."""
     max_turns: int = attrs.field(default=10, validator=ge(1))
     """In an attempt, invalid ones included."""
     workers: int | None = attrs.field(default=None, validator=optional(ge(1)))
