@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,8 @@ def test_commands_and_code_run_in_order(page, mage, monkeypatch, tiny_model, tmp
 
     def shrunk(overrides):
         layer = given(overrides)
+        if "config" in sys.argv[1:2]:  # It runs nothing, and its recipe may have suites.
+            return layer
         small = {"train": {"steps": 1, "groups": 1}, "eval": {"tasks": 2}, "model.path": "tiny"}
         small |= {"rollout.max_response_tokens": 2}
         if dict(layer).get("method") in ("a-mem", "memento"):

@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_leaves
 
 from mage_core import Team
 from mage_core.model import Lora
-from mage_core.policy import Policy, loading, packs, scores_from, weights
+from mage_core.policy import Policy, loading, packs, scores_from, softmax, weights
 from mage_core.policy.cache import slot_bytes
 from mage_core.policy.policy import ATTENTION
 from mage_plugin_grpo.learner import PACK_TOKENS
@@ -92,11 +92,14 @@ def row(name, lora, limit):
     policy = Policy(model, None, torch.bfloat16, Team())
     held, moments = size(model.parameters()) + reference, 2 * size(policy.trainable())
     turns = [turn for episode in shapes.episodes("long thinking") for turn in episode.turns]
+    pack = next(packs(turns, PACK_TOKENS["cuda"]))
+    softmax.BLOCK["cpu"] = softmax.BLOCK["cuda"]
     with FAKE, Peak(model.parameters()) as peak:
-        for pack in list(packs(turns, PACK_TOKENS["cuda"]))[:2]:
-            hidden = policy.hidden(pack.tree.tokens, pack.tree.depths, attend, recompute=True)
-            sum(scores_from(policy, pack, hidden, 1.0)).sum().backward()
-            del hidden
+        # From the second pack on, the gradients are there from the start.
+        for weight in policy.trainable():
+            weight.grad = torch.zeros_like(weight)
+        hidden = policy.hidden(pack.tree.tokens, pack.tree.depths, attend, recompute=True)
+        sum(scores_from(policy, pack, hidden, 1.0)).sum().backward()
     offloaded = held + moments + size(policy.trainable()) > 0.8 * limit * GIB
     held += 0 if offloaded else moments
     cache = (limit * GIB - held - copy) / 2
