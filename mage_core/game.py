@@ -21,8 +21,6 @@ class Observation:
     done: bool = False
     success: bool | None = False
     """None in a game that has only rewards."""
-    draw: bool | None = None
-    """By default, a game against an opponent is drawn if it ends with no success and no reward."""
     invalid: bool = False
     """The last action was refused and changed nothing, which `text` should say."""
     remarks: tuple[str, ...] | None = None
@@ -41,6 +39,8 @@ class Observation:
     """Whether any play can succeed at this task, where that is known. Gives results a ceiling."""
     measures: Mapping[str, float] = attrs.Factory(dict)
     """Further figures about the attempt so far. Results give the means of the last ones."""
+    draw: bool | None = None
+    """By default, a game against an opponent is drawn if it ends with no success and no reward."""
 
     @property
     def shown(self) -> str:

@@ -8,6 +8,7 @@ import itertools
 import json
 import subprocess
 import sys
+import threading
 from collections import OrderedDict
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +19,7 @@ from mage_core import UserError
 
 TRANSITIONS_KEPT = 5000
 GAMES_KEPT = 4096
+PATIENCE = 120.0
 
 
 @attrs.frozen
@@ -60,7 +62,13 @@ class Worker:
         assert self.process.stdin
         assert self.process.stdout
         print(json.dumps([str(game), operators]), file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline() or '{"error": "its process died"}')
+        # A planner that hangs would hold up every game that waits behind it.
+        deadline = threading.Timer(PATIENCE, self.process.kill)
+        deadline.daemon = True
+        deadline.start()
+        line = self.process.stdout.readline()
+        deadline.cancel()
+        answer = json.loads(line or '{"error": "its process died, or hung"}')
         if "error" in answer:
             self.stop()
             raise UserError(f"TextWorld can't play {game}: {answer['error']}")
@@ -90,7 +98,8 @@ class Workers:
         self._known.move_to_end(transition)
         if len(self._known) > TRANSITIONS_KEPT:
             self._known.popitem(last=False)
-        return known.result() if known.done() else await asyncio.wrap_future(known)
+        # Others may wait for it too, so one that gives up must not cancel it.
+        return known.result() if known.done() else await asyncio.shield(asyncio.wrap_future(known))
 
 
 @functools.cache

@@ -86,6 +86,17 @@ class TestOnTextWorld:
         worker.stop()
         assert sizes[1] - sizes[0] < 10e6
 
+    def test_a_worker_that_hangs_costs_one_call(self, house, monkeypatch):
+        worker, game = Worker(), house / "json_2.1.1" / TASK / "game.tw-pddl"
+        first = worker.ask(game, ()).result()
+        psutil.Process(worker.process.pid).suspend()
+        with monkeypatch.context() as patch:
+            patch.setattr("mage_plugin_alfworld.workers.PATIENCE", 0.1)
+            with pytest.raises(UserError, match="hung"):
+                worker.ask(game, ()).result()
+        assert worker.ask(game, ()).result().text == first.text
+        worker.stop()
+
     def test_a_dead_worker_is_replaced_and_a_damaged_game_is_named(self, house):
         async def play():
             visit = await AlfWorld(house, workers=1).start(TASK, None)

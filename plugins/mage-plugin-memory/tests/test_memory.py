@@ -80,6 +80,8 @@ def test_a_run_keeps_its_cases_and_none_from_its_evaluations(short, embedder, tm
 SMALL = ["train={steps: 1, groups: 1, group_size: 2}", "eval.tasks=2", "environment.max_turns=1"]
 
 
-@pytest.mark.parametrize("recipe", ["quickstart", "kuhn", "tictactoe", "sokoban", "webshop"])
+@pytest.mark.parametrize(
+    "recipe", ["quickstart", "kuhn", "tictactoe", "sokoban", "webshop", "negotiation"]
+)
 def test_every_method_works_on_every_environment(every_method, recipe):
     every_method(recipe)

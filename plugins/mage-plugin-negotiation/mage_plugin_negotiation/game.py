@@ -22,15 +22,15 @@ class Negotiation:
     """Offers that the buyer may make."""
     delay_cost: float = attrs.field(default=0.01, validator=[ge(0), le(1)])
     """Of each offer that the seller turns down."""
+    max_turns: int = attrs.field(
+        default=attrs.Factory(lambda self: self.rounds + 2, takes_self=True), validator=ge(1)
+    )
+    """Invalid ones included. By default, two more than `rounds`."""
 
     rules = (
         "A buyer and a seller haggle. The first number in a message is its price, from 0 to 100. "
         "Naming the other's price, or starting with 'accept', closes the deal, and 'leave' ends it."
     )
-
-    @property
-    def max_turns(self) -> int:
-        return self.rounds + 2
 
     @property
     def worst_reward(self) -> float:
