@@ -1,5 +1,7 @@
 """The `mage` command."""
 
+import atexit
+import gc
 import sys
 
 from mage_core.cli.commands import app
@@ -9,6 +11,8 @@ from mage_core.interrupts import Interrupts
 
 
 def main() -> None:
+    # Collecting garbage on the way out takes a tenth of a quick command's time.
+    atexit.register(gc.freeze)
     try:
         with Interrupts():
             app(prog_name="mage")

@@ -4,55 +4,59 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import attrs
-import typer
+import click
 
 import mage_core
-from mage_core import jsonl
 from mage_core.cli.listing import components, listing
 from mage_core.cli.tables import results_text, titled
 from mage_core.cli.terminal import printable, reporting
-from mage_core.cohort import run_together
 from mage_core.config import files
 from mage_core.config.layers import resolve
 from mage_core.registry import Registry
-from mage_core.scaffold.package import USES, write_package
+from mage_core.scaffold.package import write_package
 
-app = typer.Typer(
-    help="Train language-model agents to adapt: play, reflect, play better.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
+Words = tuple[str, ...]
 
-Source = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a recipe's name.")]
-SourceOrRun = Annotated[
-    str, typer.Argument(metavar="CONFIG|RUN", help="A config, a run folder, or RUN@STEP.")
-]
-Overrides = Annotated[
-    list[str] | None, typer.Argument(metavar="[key=value ...]", help="Each value is YAML.")
-]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write to.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Trust = Annotated[bool, typer.Option("--trust", help="Run the code that a run folder names.")]
+with_config = click.argument("source", metavar="CONFIG")
+with_config_or_run = click.argument("source", metavar="CONFIG|RUN")
+with_overrides = click.argument("overrides", nargs=-1, metavar="[key=value ...]")
+with_out = click.option("--out", metavar="DIR", help="The folder to write to.")
+with_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+with_trust = click.option("--trust", is_flag=True, help="Run the code that a run folder names.")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+
+
+@click.group(cls=_Commands, context_settings={"max_content_width": 100})
+def app() -> None:
+    """Train language-model agents to adapt: play, reflect, play better.
+
+    CONFIG is a YAML file or a recipe's name, RUN a run's folder or RUN@STEP, and a value is YAML.
+    """
 
 
 @app.command()
-def train(
-    source: SourceOrRun,
-    overrides: Overrides = None,
-    out: Out = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue a stopped run.")] = False,
-    trust: Trust = False,
-) -> None:
+@with_config_or_run
+@with_overrides
+@with_out
+@click.option("--resume", is_flag=True, help="Continue a stopped run.")
+@with_trust
+def train(source: str, overrides: Words, **options: Any) -> None:
     """Train a model, and compare it with the one it started from."""
     with reporting() as progress:
-        run = mage_core.train(
-            source, overrides or (), out=out, resume=resume, trust=trust, progress=progress
-        )
+        run = mage_core.train(source, overrides, **options, progress=progress)
     if int(os.environ.get("RANK", 0)):
         return
     print(results_text(run.after, run.before))
@@ -60,73 +64,65 @@ def train(
 
 
 @app.command("eval")
-def evaluate(
-    source: SourceOrRun,
-    overrides: Overrides = None,
-    out: Out = None,
-    as_json: AsJson = False,
-    trust: Trust = False,
-) -> None:
-    """Measure each attempt, and the gain over the same model without its memory."""
+@with_config_or_run
+@with_overrides
+@with_out
+@with_json
+@with_trust
+def evaluate(source: str, overrides: Words, as_json: bool, **options: Any) -> None:
+    """Measure each attempt, and the gain that memory brings."""
     with reporting() as progress:
-        found = mage_core.evaluate(source, overrides or (), out=out, trust=trust, progress=progress)
+        found = mage_core.evaluate(source, overrides, **options, progress=progress)
     print(json.dumps(attrs.asdict(found)) if as_json else results_text(found))
 
 
 @app.command()
-def ablate(
-    source: Source,
-    overrides: Annotated[
-        list[str] | None, typer.Argument(metavar="[key=a,b ...]", help="The values to cross.")
-    ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="Seeds for each cell.")] = 3,
-    jobs: Annotated[int, typer.Option(metavar="N", help="Cells that run at once.")] = 1,
-    out: Out = None,
-) -> None:
-    """Run every combination of values on several seeds, and compare them."""
+@with_config
+@click.argument("overrides", nargs=-1, metavar="[key=a,b ...]")
+@click.option("--seeds", default=3, metavar="N", show_default=True, help="Seeds for each cell.")
+@click.option("--jobs", default=1, metavar="N", show_default=True, help="Cells that run at once.")
+@with_out
+def ablate(source: str, overrides: Words, **options: Any) -> None:
+    """Run every combination of values on several seeds."""
     with reporting() as progress:
-        found = mage_core.ablate(
-            source, overrides or (), seeds=seeds, jobs=jobs, out=out, progress=progress
-        )
+        found = mage_core.ablate(source, overrides, **options, progress=progress)
     print(titled(found.table()))
     if failed := sum(len(cell.failures) for cell in found.cells):
         raise mage_core.TrainingError(f"{failed} runs failed. The same command tries them again.")
 
 
 @app.command()
-def report(
-    folders: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Runs, evaluations or ablations.")
-    ],
-    out: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Where to write.")] = None,
-) -> None:
-    """Write one HTML page, with curves, results and transcripts."""
-    default = (folders[0] if len(folders) == 1 else Path()) / "report.html"
+@click.argument("folders", nargs=-1, required=True, metavar="RUN...")
+@click.option("--out", metavar="FILE.html", help="Where to write.")
+def report(folders: Words, out: str | None) -> None:
+    """Write one HTML page about runs, evaluations or ablations."""
+    default = Path(folders[0] if len(folders) == 1 else "", "report.html")
     print(printable(str(mage_core.write_report(folders, out or default))))
 
 
 @app.command()
-def play(
-    source: Source,
-    overrides: Overrides = None,
-    task: Annotated[str | None, typer.Option(metavar="ID", help="The task to play.")] = None,
-    as_json: AsJson = False,
-) -> None:
+@with_config
+@with_overrides
+@click.option("--task", metavar="ID", help="The task to play.")
+@with_json
+def play(source: str, overrides: Words, task: str | None, as_json: bool) -> None:
     """Play one attempt yourself, with an action on each line."""
     from mage_core.cli.play import Session
+    from mage_core.cohort import run_together
 
-    run_together([Session(mage_core.load_config(source, overrides or ()), task, as_json).run])
+    run_together([Session(mage_core.load_config(source, overrides), task, as_json).run])
 
 
 @app.command()
-def score(
-    source: Source,
-    file: Annotated[Path, typer.Argument(metavar="FILE.jsonl", help="A meta-episode a line.")],
-    overrides: Overrides = None,
-) -> None:
-    """Print meta-episodes again, with each turn's score, return and advantage."""
-    config = mage_core.load_config(source, overrides or ())
-    lines = list(jsonl.read(file))
+@with_config
+@click.argument("file", metavar="FILE.jsonl")
+@with_overrides
+def score(source: str, file: str, overrides: Words) -> None:
+    """Print meta-episodes again, with scores, returns and advantages."""
+    from mage_core import jsonl
+
+    config = mage_core.load_config(source, overrides)
+    lines = list(jsonl.read(Path(file)))
     credited = config.normalizer.normalize([config.shaper.shape(episode) for _, episode in lines])
     for (record, _), episode in zip(lines, credited, strict=True):
         for given, turn in zip(record["turns"], episode.turns, strict=True):
@@ -135,19 +131,18 @@ def score(
 
 
 @app.command()
-def config(source: Source, overrides: Overrides = None) -> None:
+@with_config
+@with_overrides
+def config(source: str, overrides: Words) -> None:
     """Print a config with every key spelled out."""
-    print(files.dump(resolve(source, overrides or ()).data), end="")
+    print(files.dump(resolve(source, overrides).data), end="")
 
 
 @app.command()
-def plugins(
-    only: Annotated[
-        str | None, typer.Argument(metavar="[NAME|KIND]", help="Explain just these options.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the recipes and components that are installed."""
+@click.argument("only", required=False, metavar="[NAME|KIND]")
+@with_json
+def plugins(only: str | None, as_json: bool) -> None:
+    """List the installed recipes and components, or explain some."""
     registry = Registry()
     print(json.dumps(components(registry, only)) if as_json else listing(registry, only))
     for failure in registry.broken:
@@ -155,10 +150,12 @@ def plugins(
 
 
 @app.command()
-def new(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(USES)}.")],
-    name: Annotated[str, typer.Argument(metavar="NAME", help="What configs will call it.")],
-) -> None:
-    """Write a plugin package that works, with its test."""
+@click.argument("kind")
+@click.argument("name")
+def new(kind: str, name: str) -> None:
+    """Write a plugin package that works, with its test.
+
+    KIND is environment, opponent, reflector, shaper, normalizer, optimizer or engine.
+    """
     folder, commands = write_package(kind, name, Path())
     print(f"Wrote {folder}. Next:\n\n{commands}")

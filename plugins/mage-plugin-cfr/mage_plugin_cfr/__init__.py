@@ -5,7 +5,6 @@ import random
 from typing import Any, cast
 
 import attrs
-import pyspiel
 from attrs.validators import ge, optional
 
 from mage_core import GameView, Opponent, Setting, UserError, hookimpl
@@ -53,6 +52,8 @@ class Equilibrium:
 def _solved(
     name: str, iterations: int | None, max_states: int
 ) -> dict[str, list[tuple[int, float]]]:
+    import pyspiel
+
     game = pyspiel.load_game(name)
     if not game.get_type().provides_information_state_string:
         raise UserError("it needs a game with information states")

@@ -4,7 +4,6 @@ import random
 from typing import cast
 
 import attrs
-import pyspiel
 from attrs.validators import ge
 
 from mage_core import GameView, Opponent, Setting, UserError, hookimpl
@@ -27,11 +26,13 @@ class Mcts:
     """Backs up proven wins and losses."""
 
     def start(self, setting: Setting) -> "Mcts":
-        if spiel_game(setting).get_type().reward_model != pyspiel.GameType.RewardModel.TERMINAL:
+        if spiel_game(setting).get_type().reward_model.name != "TERMINAL":
             raise UserError("it needs a game that pays only at its end")
         return self
 
     def act(self, view: GameView, rng: random.Random) -> str:
+        import pyspiel
+
         view = cast(SpielView, view)
         if (state := view.imagine(rng)) is None:
             return rng.choice(view.actions or ())

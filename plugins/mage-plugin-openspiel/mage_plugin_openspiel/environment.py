@@ -5,7 +5,6 @@ import random
 from typing import Any, Literal
 
 import attrs
-import pyspiel
 from attrs.validators import ge, gt
 
 from mage_core import Setting, UserError, numbered_tasks, task_number
@@ -65,6 +64,8 @@ class OpenSpiel(SpielEnvironment):
 
 @functools.cache
 def load(name: str) -> Any:
+    import pyspiel
+
     # OpenSpiel would answer an unknown name by printing all that it knows.
     if name.partition("(")[0] not in pyspiel.registered_names():
         raise ValueError(f"OpenSpiel has no game {name!r}")

@@ -4,8 +4,6 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-import pyspiel
-
 # OpenSpiel can do it for these. For the others it raises, and prints the error too.
 RESAMPLED = {"bargaining", "gin_rummy", "kuhn_poker", "leduc_poker", "universal_poker"}
 MOST_TRIES = 5000
@@ -13,6 +11,8 @@ MOST_TRIES = 5000
 
 def guess(state: Any, rng: random.Random) -> Any:
     """None if it finds none. The hidden moves and cards of `state` have no say in it."""
+    import pyspiel
+
     game, player = state.get_game(), state.current_player()
     if game.get_type().short_name in RESAMPLED:
         dice = pyspiel.UniformProbabilitySampler(rng.getrandbits(31), 0.0, 1.0)

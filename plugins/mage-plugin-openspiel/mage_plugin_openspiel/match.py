@@ -5,7 +5,6 @@ import random
 from typing import Any, Self
 
 import attrs
-import pyspiel
 
 from mage_core import GameView, Observation
 from mage_plugin_openspiel.guesses import guess
@@ -153,4 +152,4 @@ class Match:
 
 
 def is_open(game: Any) -> bool:
-    return bool(game.get_type().information == pyspiel.GameType.Information.PERFECT_INFORMATION)
+    return bool(game.get_type().information.name == "PERFECT_INFORMATION")
