@@ -115,6 +115,7 @@ def test_a_kill_between_two_changes_to_its_files_does_no_harm(start, contents, t
     assert count > 80
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "count", "number", "saved"),
     [("update", 2, signal.SIGTERM, 1), ("rollout", 2, signal.SIGINT, 0), ("rollout", 6, 15, 2)],

@@ -10,9 +10,14 @@ from mage_core.errors import TrainingError, UserError
 from mage_core.interrupts import Interrupts
 
 
+def _leave_quickly() -> None:
+    """A last collection is a tenth of a quick command's time, but torch's extensions need it."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
-    # Collecting garbage on the way out takes a tenth of a quick command's time.
-    atexit.register(gc.freeze)
+    atexit.register(_leave_quickly)
     try:
         with Interrupts():
             app(prog_name="mage")

@@ -59,6 +59,7 @@ def timed(*arguments):
 
 
 def scaled(name, usual, arguments):
+    """A command's peak memory never reads below this process's own, from which it is forked."""
     found = [timed(*arguments(size)) for size in (usual, 10 * usual)]
     print(
         f"{name}, {usual} and {10 * usual}: "
