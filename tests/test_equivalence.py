@@ -69,7 +69,7 @@ def as_a_row(model, response, temperature):
 
 def gradient(model, scores):
     weights = torch.linspace(-1, 2, scores.numel(), device=scores.device).view_as(scores)
-    parts = torch.autograd.grad((scores * weights).sum(), list(model.parameters()))
+    parts = torch.autograd.grad((scores * weights).sum(), [w for w in model.parameters() if w.requires_grad])
     return torch.cat([part.flatten() for part in parts])
 
 
@@ -142,3 +142,43 @@ def test_the_gpu_attention_lists_the_right_blocks_and_agrees_with_sdpa(window):
     q, k, v = (torch.randn(1, heads, len(tree.tokens), 8) for heads in (4, 2, 2))
     dense = DenseTreeAttention(tree)(None, q, k, v, 0.3, window)
     torch.testing.assert_close(flex(None, q, k, v, 0.3, window), dense)
+
+
+def sampled_pack(policy, slots=5000):
+    engine = LocalEngine(policy, slots * slot_bytes(policy.model.config, policy.dtype) / 2**30, 4)
+    asked = [Request(prompt="c" * 20 + "ab" * n, seed=n, max_response_tokens=12) for n in range(9)]
+    responses = run_together([functools.partial(engine.generate, r) for r in asked])
+    engine.release()
+    (pack,) = packs([Turn(attempt=0, kind="play", response=r) for r in responses], 1000)
+    return pack
+
+
+@pytest.mark.parametrize("architecture", SHARING)
+@pytest.mark.parametrize(
+    ("frozen", "slots", "reused"), [(True, 5000, True), (True, 60, False), (False, 5000, False)]
+)
+def test_the_update_takes_the_frozen_layers_output_from_the_rollout_where_it_holds(
+    make_model, architecture, frozen, slots, reused
+):
+    folder = make_model(architecture)
+    options = ModelOptions(str(folder), "cpu", freeze_embeddings=frozen, train_layers=1)
+    policy, fresh = Model(options).policy, Model(options).policy
+    pack, calls = sampled_pack(policy, slots), []
+    policy.layers[0].mlp.register_forward_hook(lambda *_: calls.append(1))
+    found, expected = (torch.stack(score(each, pack, 1.0, True)) for each in (policy, fresh))
+    assert bool(calls) != reused
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    found, expected = gradient(policy.model, found), gradient(fresh.model, expected)
+    assert (found - expected).norm() <= 1e-4 * expected.norm()
+
+
+@pytest.mark.parametrize("published", [torch.bfloat16, torch.float32])
+def test_16_bit_copies_of_frozen_weights_change_no_logprob(tiny_model, published):
+    options = ModelOptions(str(tiny_model), "cpu", freeze_embeddings=True, train_layers=1)
+    policy = Model(options).policy
+    native = transformers.AutoModelForCausalLM.from_pretrained(tiny_model)
+    for weight in (*policy.model.parameters(), *native.parameters()):
+        weight.data = weight.data.to(published).float()
+    for turn in sampled_pack(policy).turns:
+        row = as_a_row(native, turn.response, 1.0)[:, 0]
+        torch.testing.assert_close(policy.tensor(turn.response.logprobs), row, atol=2e-5, rtol=0)

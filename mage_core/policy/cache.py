@@ -11,28 +11,36 @@ class PrefixCache:
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
-        self._slots: dict[tuple[int, int], int] = {}
+        self.slots: dict[tuple[int, int], int] = {}
+        """By the parent's slot, or -1, and the token."""
+        self.floor: Tensor | None = None
+        """[slots, width]: the output of the model's frozen lowest layers."""
         self._freed: list[int] = []
         self._stores: dict[nn.Module, tuple[Tensor, Tensor]] = {}
 
     @property
     def room(self) -> int:
-        return self.capacity - len(self._slots)
+        return self.capacity - len(self.slots)
 
     def extend(self, path: list[int], tokens: Sequence[int]) -> int:
         """Lengthens `path` to a slot for each token. Returns how many of the last are new."""
-        before = len(self._slots)
+        before = len(self.slots)
         for token in tokens[len(path) :]:
             edge = (path[-1] if path else -1, token)
-            if edge not in self._slots:
-                self._slots[edge] = self._freed.pop() if self._freed else len(self._slots)
-            path.append(self._slots[edge])
-        return len(self._slots) - before
+            if edge not in self.slots:
+                self.slots[edge] = self._freed.pop() if self._freed else len(self.slots)
+            path.append(self.slots[edge])
+        return len(self.slots) - before
 
     def keep_only(self, paths: Iterable[Sequence[int]]) -> None:
         kept = {slot for path in paths for slot in path}
-        self._freed += [slot for slot in self._slots.values() if slot not in kept]
-        self._slots = {edge: slot for edge, slot in self._slots.items() if slot in kept}
+        self._freed += [slot for slot in self.slots.values() if slot not in kept]
+        self.slots = {edge: slot for edge, slot in self.slots.items() if slot in kept}
+
+    def store_floor(self, slots: Tensor, output: Tensor) -> None:
+        if self.floor is None:
+            self.floor = output.new_empty(self.capacity, output.shape[-1])
+        self.floor.index_copy_(0, slots, output[0])
 
     def store(self, layer: nn.Module, slots: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         """Writes [tokens, heads, width], and returns the layer's whole keys and values."""

@@ -13,7 +13,8 @@ from mage_core.errors import TrainingError, UserError, out_of_memory
 from mage_core.generation import Request, Response
 from mage_core.policy.cache import PrefixCache, slot_bytes
 from mage_core.policy.draft import Draft, draw
-from mage_core.policy.packed import can_pack, pack
+from mage_core.policy.floor import recorded
+from mage_core.policy.packed import Packer, can_pack
 from mage_core.policy.policy import Policy
 from mage_core.policy.tiles import CachedAttention, Span
 
@@ -25,12 +26,6 @@ class _Job:
     draft: Draft
     answer: "asyncio.Future[Response]"
     path: list[int] = attrs.Factory(list)
-
-
-def _prepared(snapshot: Policy) -> Policy:
-    if can_pack(snapshot.device, snapshot.dtype):
-        pack(snapshot.model)
-    return snapshot
 
 
 class LocalEngine:
@@ -46,7 +41,9 @@ class LocalEngine:
         self._source = policy
         self._device = policy.device if policy.team.sharded and device is None else device
         self._copy: Policy | None = None
+        self._packer = Packer(policy.model)
         self.exact = self._device is None
+        self._floor_height = policy.floor.height if self.exact else 0
         self._cache_gb = cache_gb
         self._max_sequences = max_sequences
         self._cache: PrefixCache | None = None
@@ -61,7 +58,7 @@ class LocalEngine:
         # In bf16 each token would cast all the weights anew. Adapters save memory, so they stay.
         faster = source.dtype != torch.float32 or can_pack(source.device, source.dtype)
         if self._copy is None and faster and not source.has_adapters:
-            self._copy = _prepared(source.snapshot(copy=False))
+            self._copy = self._prepared(source.snapshot(copy=False))
         return self._copy or source
 
     async def generate(self, request: Request) -> Response:
@@ -78,6 +75,8 @@ class LocalEngine:
         return self._source.codec.count(text)
 
     def release(self) -> None:
+        if self._cache and self._floor_height:
+            self._source.floor.keep(self._cache.slots, self._cache.floor)
         self._cache = None
         if self._device is None:
             self._copy = None
@@ -86,7 +85,12 @@ class LocalEngine:
         self._cache = self._copy = None
         if self._device:
             with out_of_memory("in copying the weights to engine.device."):
-                self._copy = _prepared(self._source.snapshot(self._device))
+                self._copy = self._prepared(self._source.snapshot(self._device))
+
+    def _prepared(self, snapshot: Policy) -> Policy:
+        if can_pack(snapshot.device, snapshot.dtype):
+            self._packer.pack(snapshot.model)
+        return snapshot
 
     async def _serve(self) -> None:
         waiting: deque[_Job] = deque()
@@ -153,7 +157,10 @@ class LocalEngine:
         policy = self._policy
         if policy.shares_prefixes:
             attend = CachedAttention(cache, spans, policy.device)
-            hidden = policy.hidden(tokens, depths, attend)
+            with recorded(policy.layers[: self._floor_height]) as outputs:
+                hidden = policy.hidden(tokens, depths, attend)
+            if outputs:
+                cache.store_floor(attend.slots, *outputs)
             hidden = hidden[[rows[job.path[-1]] for job in running]]
             self.tokens_computed += len(tokens)
         else:

@@ -1,6 +1,7 @@
 """Loads a policy, and finds out whether a prefix tree can serve it exactly."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,11 @@ from mage_core.model import TINY, Lora, Model, ModelOptions
 from mage_core.policy import tiny, weights
 from mage_core.policy.attention import tree_attention
 from mage_core.policy.codec import Codec
+from mage_core.policy.floor import recorded
 from mage_core.policy.policy import ATTENTION, Policy
 from mage_core.policy.tree import PrefixTree
+
+PROBE = PrefixTree.of([(1, 2, 3, 4), (1, 2, 5, 6)])
 
 
 def load_policy(wanted: Model) -> Policy:
@@ -42,6 +46,8 @@ def load_policy(wanted: Model) -> Policy:
         if wanted.team.sharded:
             weights.shard(policy, device)
         model.to(device)
+    if not cuda and not wanted.team.sharded and policy.shares_prefixes:
+        _find_floor(policy)
     return policy
 
 
@@ -109,7 +115,7 @@ def _adapt(policy: Policy, lora: Lora, seed: int) -> None:
 def _choose_attention(policy: Policy) -> None:
     """Switches to our attention if that gives the model's own logits on a small tree."""
     model, config = policy.model, policy.model.config
-    tree = PrefixTree.of([(1, 2, 3, 4), (1, 2, 5, 6)])
+    tree = PROBE
     row = policy.tensor([1, 2, 5, 6])
     expected = model(input_ids=row[None], use_cache=False).logits[0]
 
@@ -140,3 +146,23 @@ def _freeze(policy: Policy, options: ModelOptions) -> None:
         frozen.append(policy.model.get_output_embeddings())
     for module in frozen:
         module.requires_grad_(False)
+
+
+def _find_floor(policy: Policy) -> None:
+    """Counts the layers that no trained weight affects, if the rest need only their output."""
+    # Layers that lend their keys to later ones pass on more than their output.
+    if getattr(policy.model.config, "num_kv_shared_layers", 0):
+        return
+    frozen = [*itertools.takewhile(_is_frozen, policy.layers)]
+    if not frozen:
+        return
+    given = PROBE.tokens, PROBE.depths, tree_attention(PROBE, policy.device)
+    with recorded(frozen) as outputs:
+        hidden = policy.hidden(*given)
+    (output,) = outputs
+    if torch.is_tensor(output) and output.shape[1:] == hidden.shape and not output.requires_grad:
+        policy.floor.height = len(frozen)
+
+
+def _is_frozen(module: torch.nn.Module) -> bool:
+    return not any(weight.requires_grad for weight in module.parameters())

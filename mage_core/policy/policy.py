@@ -16,6 +16,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 
 from mage_core.policy import weights
 from mage_core.policy.codec import Codec
+from mage_core.policy.floor import Floor, skipped
 from mage_core.team import Team
 
 ATTENTION = "mage"
@@ -39,7 +40,7 @@ def _attention(
 transformers.AttentionInterface.register(ATTENTION, _attention)
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Policy:
     model: Any
     codec: Codec
@@ -48,6 +49,7 @@ class Policy:
     team: Team
     skeleton: Any = None
     """The model's structure, without weights, adapters or shards."""
+    floor: Floor = attrs.Factory(Floor)
 
     @property
     def device(self) -> torch.device:
@@ -58,7 +60,7 @@ class Policy:
         """False for a model that must be given one row a turn."""
         return bool(self.model.config._attn_implementation == ATTENTION)
 
-    @property
+    @functools.cached_property
     def layers(self) -> list[nn.Module]:
         return [m for m in self.model.modules() if isinstance(m, GradientCheckpointingLayer)]
 
@@ -69,11 +71,21 @@ class Policy:
         return torch.as_tensor(values, device=self.device)
 
     def hidden(
-        self, tokens: Any, depths: Any = None, attend: Attend | None = None, recompute: bool = False
+        self,
+        tokens: Any,
+        depths: Any = None,
+        attend: Attend | None = None,
+        recompute: bool = False,
+        below: Tensor | None = None,
     ) -> Tensor:
-        """[tokens] -> [tokens, width]. Without `attend`, the tokens are one plain sequence."""
+        """[tokens] -> [tokens, width]. Without `attend`, the tokens are one plain sequence.
+
+        `below` is the floor's output, if that is known.
+        """
         given = {"position_ids": self.tensor(depths)[None], "attend": attend} if attend else {}
-        with self._autocast(), self._recomputing(recompute):
+        known = 0 if below is None else self.floor.height
+        again = self.layers[known:] if recompute else []
+        with self._autocast(), skipped(self.layers[:known], below), _recomputing(again):
             output = self.model.base_model(
                 input_ids=self.tensor(tokens)[None], use_cache=False, **given
             )
@@ -137,14 +149,14 @@ class Policy:
         wanted = self.dtype == torch.bfloat16
         return torch.autocast(self.device.type, torch.bfloat16, wanted, cache_enabled=False)
 
-    @contextlib.contextmanager
-    def _recomputing(self, wanted: bool) -> Iterator[None]:
-        # transformers' own switch works only in training mode, which would bring dropout back.
-        layers = self.layers if wanted else []
+
+@contextlib.contextmanager
+def _recomputing(layers: Sequence[nn.Module]) -> Iterator[None]:
+    # transformers' own switch works only in training mode, which would bring dropout back.
+    for layer in layers:
+        layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
+    try:
+        yield
+    finally:
         for layer in layers:
-            layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
-        try:
-            yield
-        finally:
-            for layer in layers:
-                del layer.forward
+            del layer.forward

@@ -44,7 +44,7 @@ def hidden_states(policy: Policy, pack: Pack, recompute: bool = False) -> Tensor
     attend = tree_attention(tree, policy.device) if policy.shares_prefixes else None
     if attend is None and len(tree.tokens) > tree.depths.max() + 1:
         raise ValueError("this model can't share prefixes, so its packs need a budget of 0")
-    return policy.hidden(tree.tokens, tree.depths, attend, recompute)
+    return policy.hidden(tree.tokens, tree.depths, attend, recompute, policy.floor.output(tree))
 
 
 def scores_from(policy: Policy, pack: Pack, hidden: Tensor, temperature: float) -> Scores:

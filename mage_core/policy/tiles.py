@@ -68,7 +68,7 @@ class CachedAttention:
     def __init__(self, cache: PrefixCache, spans: Sequence[Span], device: torch.device) -> None:
         self._cache = cache
         slots = [slot for span in spans for slot in span.path[-len(span.rows) :]]
-        self._slots = torch.tensor(slots, device=device)
+        self.slots = torch.tensor(slots, device=device)
         alike = defaultdict(list)
         for tile in map(_tile, _neighbours(spans)):
             alike[len(tile.rows).bit_length(), len(tile.tree.tokens).bit_length()].append(tile)
@@ -78,7 +78,7 @@ class CachedAttention:
         self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
     ) -> Tensor:
         q, k, v = (each[0].transpose(0, 1) for each in (q, k, v))
-        stores = self._cache.store(layer, self._slots, k, v)
+        stores = self._cache.store(layer, self.slots, k, v)
         # The heads that share a key head become further queries of it, so keys aren't repeated.
         q = q.unflatten(1, (k.shape[1], -1))
         sharing = q.shape[2]
