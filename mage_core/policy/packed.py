@@ -50,7 +50,7 @@ def _in_fp16(plain: nn.Linear) -> Product | None:
         return None
     if "fbgemm" not in torch.backends.quantized.supported_engines:
         return None
-    if not torch.allclose(weight.half().float(), weight, rtol=0, atol=FP16_ROUNDING):
+    if not weight.half().float().sub_(weight).abs_().max() <= FP16_ROUNDING:
         return None
     packed = kernels.linear_prepack_fp16(weight, plain.bias)
     return lambda rows: kernels.linear_dynamic_fp16(rows, packed)

@@ -13,11 +13,11 @@ from mage_core.game import Observation
 from mage_core.trajectory import Entry
 
 BUILT_IN = Path(__file__).parent / "templates"
-SHARED_VARIABLES = {"rules", "goal", "observation", "actions", "form"}
+SHARED_VARIABLES = ("goal", "observation", "actions", "form")
 VARIABLES = {
-    "play": {"memory", "steps"},
-    "transcript": {"steps", "reward", "success"},
-    "reflect": {"memory", "transcript"},
+    "play": ("memory", "steps"),
+    "transcript": ("steps", "reward", "success"),
+    "reflect": ("memory", "transcript"),
 }
 
 
@@ -40,7 +40,7 @@ class Prompts:
         )
         self._rules = rules
         self._observations = rollout.observations
-        self._rendered = functools.lru_cache(1024, typed=True)(self._render_anew)
+        self._rendered = functools.lru_cache(4096, typed=True)(self._render_anew)
         self._templates = {}
         for name, source in attrs.asdict(templates).items():
             if source is None:
@@ -51,7 +51,7 @@ class Prompts:
                 raise UserError(f"prompts.{name}, line {error.lineno}: {error}") from error
             # Each rendering copies them, and from a plain dict that is several times as fast.
             self._templates[name].globals = dict(jinja.globals)
-            known = SHARED_VARIABLES | VARIABLES[name]
+            known = {"rules", *SHARED_VARIABLES, *VARIABLES[name]}
             if strange := jinja2.meta.find_undeclared_variables(jinja.parse(source)) - known:
                 raise UserError(f"prompts.{name}: {unknown('variable', min(strange), known)}")
 
@@ -59,22 +59,21 @@ class Prompts:
         if self._observations is not None:
             old = max(0, len(steps) + 1 - self._observations)
             steps = [*(Step(None, step.action) for step in steps[:old]), *steps[old:]]
-        return self._render("play", now, memory=tuple(memory), steps=tuple(steps))
+        return self._render("play", now, tuple(memory), tuple(steps))
 
     def transcript(self, steps: Sequence[Step], last: Observation, reward: float) -> str:
-        return self._render(
-            "transcript", last, steps=tuple(steps), reward=reward, success=last.success
-        )
+        return self._render("transcript", last, tuple(steps), reward, last.success)
 
     def reflect(self, memory: Sequence[Entry], transcript: Entry, last: Observation) -> str:
-        return self._render("reflect", last, memory=tuple(memory), transcript=transcript.text)
+        return self._render("reflect", last, tuple(memory), transcript.text)
 
-    def _render(self, name: str, seen: Observation, **values: Any) -> str:
+    def _render(self, name: str, seen: Observation, *values: Any) -> str:
+        """Takes the template's own `VARIABLES` in order, which the cache looks up fastest."""
         actions = None if seen.actions is None else tuple(seen.actions)
-        shared = {"goal": seen.goal, "actions": actions, "form": seen.form}
-        return self._rendered(name, observation=seen.shown, **shared, **values)
+        return self._rendered(name, seen.goal, seen.shown, actions, seen.form, *values)
 
-    def _render_anew(self, name: str, **values: Any) -> str:
+    def _render_anew(self, name: str, *given: Any) -> str:
+        values = dict(zip(SHARED_VARIABLES + VARIABLES[name], given, strict=True))
         try:
             return self._templates[name].render(values, rules=self._rules)
         except Exception as error:

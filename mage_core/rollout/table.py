@@ -1,7 +1,7 @@
 """The world's side of a meta-episode: its games, with the opponent's replies played in."""
 
 import math
-from typing import cast
+from typing import Any, cast
 
 import attrs
 
@@ -89,14 +89,10 @@ class Table:
         )
 
     async def _observe(self) -> Observation:
-        if self._opponent is not None:
-            await self._reply(self._opponent, cast(TwoPlayerGame, self._game))
-        return await self._show(await resolved(self._game.observe()))
-
-    async def _reply(self, opponent: Player, game: TwoPlayerGame) -> None:
-        while not getattr(game, "agents_turn", False):
+        game: Any = self._game
+        while (opponent := self._opponent) is not None and not getattr(game, "agents_turn", False):
             if not (view := await resolved(game.view())).to_move:
-                return
+                break
             rng = self._assignment.own.rng("opponent", len(self._earlier), self._replies)
             view = attrs.evolve(view, earlier=self._earlier) if self._earlier else view
             action = await resolved(opponent.act(view, rng))
@@ -106,11 +102,13 @@ class Table:
                 raise UserError(f"{label} played {action!r}, but could only play {legal}")
             self._replies += 1
             await resolved(game.reply(action))
+        return await self._show(await resolved(game.observe()))
 
     async def _show(self, seen: Observation) -> Observation:
         if not math.isfinite(seen.reward):
             raise UserError(f"the environment paid a reward of {seen.reward}")
         self._seen = seen
-        if seen.done and self._opponent is not None:
+        again = len(self._earlier) + 1 < len(self._assignment.tasks)
+        if seen.done and again and self._opponent is not None:
             self._earlier += (await resolved(cast(TwoPlayerGame, self._game).view()),)
         return seen

@@ -1,13 +1,16 @@
 """One play of an OpenSpiel game."""
 
 import copy
+import functools
 import random
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import attrs
 
 from mage_core import GameView, Observation
 from mage_plugin_openspiel.guesses import guess
+
+CHANCE = -1
 
 
 @attrs.frozen(kw_only=True)
@@ -41,6 +44,7 @@ class Match:
         self.moves: list[tuple[int, str]] = []
         """Who played what, without chance."""
         self._game = game
+        self._traits = _traits(str(game))
         self._reward_scale = reward_scale
         self._rng = rng
         self._paid = 0.0
@@ -49,10 +53,9 @@ class Match:
         self._roll()
 
     def describe(self, player: int) -> str:
-        kind = self._game.get_type()
+        traits = self._traits
         # Where something is hidden, a player needs all it has seen, and not just the table.
-        recall = kind.provides_information_state_string and not is_open(self._game)
-        if recall or not kind.provides_observation_string:
+        if (traits.recalls and not traits.open) or not traits.observes:
             return str(self.state.information_state_string(player)).strip()
         return str(self.state.observation_string(player)).strip()
 
@@ -66,13 +69,12 @@ class Match:
         return None
 
     def observe(self) -> Observation:
-        returns = self.state.returns()
+        done, returns = self.state.is_terminal(), self.state.returns()
         total, lead = (
             returns[self.player] * self._reward_scale,
             returns[self.player] - returns[1 - self.player],
         )
         reward, self._paid = total - self._paid, total
-        done = self.state.is_terminal()
         return Observation(
             "That is not a legal action.\n" * self._refused + self.describe(self.player),
             tuple(self._names().values()),
@@ -87,7 +89,7 @@ class Match:
 
     @property
     def agents_turn(self) -> bool:
-        return bool(self.state.current_player() != 1 - self.player)
+        return self._mover != 1 - self.player
 
     def step(self, action: str) -> None:
         self._refused = action not in self._names().values()
@@ -96,9 +98,8 @@ class Match:
 
     def view(self) -> SpielView:
         other = 1 - self.player
-        to_move = self.state.current_player() == other
+        to_move = self._mover == other
         names = self._names() if to_move else {}
-        knows = self._game.get_type().provides_information_state_string
         return SpielView(
             text=self.describe(other),
             to_move=to_move,
@@ -107,15 +108,15 @@ class Match:
             agent_moves=self.moves_of(self.player) if self.moves_are_public() else (),
             reward=self.state.returns()[other] * self._reward_scale,
             remarks=self.remarks(),
-            information=self.state.information_state_string(other) if knows else "",
+            information=self.state.information_state_string(other) if self._traits.recalls else "",
             names=names,
             state=self.state,
         )
 
     def reply(self, action: str) -> None:
-        number = next(number for number, name in self._names().items() if name == action)
-        self.moves.append((self.state.current_player(), action))
-        self.state.apply_action(number)
+        names = self._names()
+        self.moves.append((self._mover, action))
+        self.state.apply_action([*names][[*names.values()].index(action)])
         self._named = None
         self._roll()
 
@@ -128,17 +129,18 @@ class Match:
         branch._named = None
         if action is None:
             branch.state, branch.moves = self._game.new_initial_state(), []
-            return branch
-        if not self.state.is_chance_node():
-            branch.moves = [*self.moves, (self.state.current_player(), self.name(action))]
-        branch.state = self.state.child(action)
+        else:
+            if self._mover != CHANCE:
+                branch.moves = [*self.moves, (self._mover, self.name(action))]
+            branch.state = self.state.child(action)
+        branch._mover = branch.state.current_player()
         return branch
 
     def moves_of(self, player: int) -> tuple[str, ...]:
         return tuple([move for mover, move in self.moves if mover == player])
 
     def moves_are_public(self) -> bool:
-        return is_open(self._game)
+        return self._traits.open
 
     def _names(self) -> dict[int, str]:
         if self._named is None:
@@ -146,10 +148,31 @@ class Match:
         return self._named
 
     def _roll(self) -> None:
-        while self.state.is_chance_node():
+        while (mover := self.state.current_player()) == CHANCE:
             outcomes, chances = zip(*self.state.chance_outcomes(), strict=True)
             self.state.apply_action(self._rng.choices(outcomes, chances)[0])
+        self._mover: int = mover
+
+
+class _Traits(NamedTuple):
+    open: bool
+    """Nothing is hidden."""
+    recalls: bool
+    observes: bool
 
 
 def is_open(game: Any) -> bool:
-    return bool(game.get_type().information.name == "PERFECT_INFORMATION")
+    return _traits(str(game)).open
+
+
+@functools.cache
+def _traits(name: str) -> _Traits:
+    """OpenSpiel copies a game's whole description each time that it is asked."""
+    import pyspiel
+
+    kind = pyspiel.load_game(name).get_type()
+    return _Traits(
+        kind.information.name == "PERFECT_INFORMATION",
+        kind.provides_information_state_string,
+        kind.provides_observation_string,
+    )
