@@ -29,12 +29,13 @@ HOOKS = {
     "tracker": "mage_trackers",
 }
 
-BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop", "negotiation")
+BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop", "negotiation", "doors")
 # The plugins of this repository, by the first word of the names that they provide.
 PACKAGES = {
     "recipe": {"quickstart": "rps", "ablation": "tictactoe"} | {name: name for name in BENCHMARKS},
     "environment": {name: name for name in ("rps", "openspiel", "gymnasium", *BENCHMARKS)},
     "opponent": {"pattern": "tictactoe", "llm": "negotiation", "haggler": "negotiation"}
+    | {"keeper": "doors"}
     | {name: name for name in ("rps", "kuhn", "mcts", "cfr")},
     "engine": {name: name for name in ("openai", "vllm")},
     "reflector": {"a": "memory", "memento": "memory"},

@@ -20,7 +20,7 @@ OPTIONS = {
     "switch": {"first": "random", "then": "random"},
 }
 GAMES = {"kuhn": "kuhn", "cfr": "kuhn", "mcts": "tictactoe", "pattern": "tictactoe"}
-GAMES |= {"rps": "rps", "haggler": "negotiation"}
+GAMES |= {"rps": "rps", "haggler": "negotiation", "keeper": "doors"}
 KINDS = (
     "environment",
     "opponent",

@@ -1,10 +1,9 @@
 """Runs each cell in a process of its own, so that no crash takes the others along."""
 
+import json
 import os
 import subprocess
 import sys
-import time
-from collections import deque
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import attrs
 from mage_core.config import files
 from mage_core.config.layers import Resolved
 from mage_core.config.methods import TRAINED
+from mage_core.errors import TrainingError
 from mage_core.evaluation.results import Evaluation
 from mage_core.folders import storage
 from mage_core.folders.evaluation import EvaluationFolder
@@ -44,20 +44,13 @@ class Job:
             last = folder.read_results() if folder.results.exists() else None
         return Evaluation.from_data(last) if last and folder.report.exists() else None
 
-    def start(self, threads: int | None) -> "subprocess.Popen[bytes]":
+    def prepared(self) -> list[str]:
+        """Writes its config, and returns the arguments of its `mage` command."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         config = self.path.with_suffix(".yaml")
         storage.replace(config, files.dump(self.resolved.data))
         command = ["train", "--resume"] if self.trains else ["eval"]
-        limits = {"OMP_NUM_THREADS": str(threads)} if threads else {}
-        with self.log.open("wb") as log:
-            return subprocess.Popen(
-                [sys.executable, "-m", "mage_core", *command, config, "--out", self.path],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env=limits | dict(os.environ),
-            )
+        return [*command, str(config), "--out", str(self.path)]
 
     def failure(self, status: int) -> str:
         last = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
@@ -67,18 +60,29 @@ class Job:
 
 def run_all(jobs: Sequence[Job], at_once: int) -> Generator[tuple[Job, int], None, None]:
     """Yields each job with its exit status. Closing the iterator stops those that still run."""
-    threads = max(1, (os.cpu_count() or 1) // at_once) if at_once > 1 else None
-    waiting, running = deque(jobs), dict[Job, "subprocess.Popen[bytes]"]()
-    try:
-        while waiting or running:
-            while waiting and len(running) < at_once:
-                job = waiting.popleft()
-                running[job] = job.start(threads)
-            time.sleep(0.02)
-            for job in [job for job, process in running.items() if process.poll() is not None]:
-                yield job, running.pop(job).returncode
-    finally:
-        for process in running.values():
-            process.terminate()
-        for process in running.values():
-            process.wait()
+    if not jobs:
+        return
+    threads = max(1, (os.cpu_count() or 1) // at_once)
+    limits = {"OMP_NUM_THREADS": str(threads)} if at_once > 1 else {}
+    commands = json.dumps([(job.prepared(), str(job.log)) for job in jobs])
+    model = any(job.resolved.config.engine.trains for job in jobs)
+    with subprocess.Popen(
+        [sys.executable, "-m", "mage_core.ablation.launcher", *map(json.dumps, (at_once, model))],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=limits | dict(os.environ),
+    ) as launcher:
+        assert launcher.stdin
+        assert launcher.stdout
+        try:
+            launcher.stdin.write(commands)
+            launcher.stdin.close()
+            for _ in jobs:
+                if not (line := launcher.stdout.readline()):
+                    raise TrainingError("the process that starts the cells was stopped")
+                number, status = map(int, line.split())
+                yield jobs[number], status
+        finally:
+            launcher.terminate()
+            launcher.wait()

@@ -9,9 +9,10 @@ import attrs
 
 from mage_core.config import files
 from mage_core.config.convert import KINDS, Converter, Written, options_of, spelled_out
-from mage_core.config.methods import METHODS
+from mage_core.config.methods import FROM_SCRATCH, FROM_SCRATCH_RATE, METHODS
 from mage_core.config.schema import Config
 from mage_core.errors import UserError, unknown
+from mage_core.model import TINY
 from mage_core.registry import Registry
 
 Source: TypeAlias = str | Path | Mapping[str, Any]
@@ -195,10 +196,7 @@ def _load_plugins(layers: list[Layer], registry: Registry) -> list[str]:
 
 
 def _applied(data: dict[str, Any], layer: Layer, registry: Registry) -> dict[str, Any]:
-    method = dict(layer).get("method")
-    if method is not None and str(method) not in METHODS:
-        raise UserError(unknown("method", method, METHODS))
-    preset = METHODS[method].items() if method else ()
+    preset = _presets(data, layer, registry).items()
     for key, value in [*preset, *(pair for pair in layer if pair[0] != "extends")]:
         # The axes of an ablation belong together, so a layer's replace the earlier ones.
         old = None if key == "ablate" else data.get(key)
@@ -208,6 +206,19 @@ def _applied(data: dict[str, Any], layer: Layer, registry: Registry) -> dict[str
                 old = _carried_over(key, old, value["name"], registry)
         data = data | {key: _merged(old, value)}
     return data
+
+
+def _presets(data: dict[str, Any], layer: Layer, registry: Registry) -> dict[str, Any]:
+    method = dict(layer).get("method")
+    if method is not None and str(method) not in METHODS:
+        raise UserError(unknown("method", method, METHODS))
+    preset = METHODS[method] if method else {}
+    models = [value for key, value in layer if key == "model" and isinstance(value, dict)]
+    if not any(model.get("path") == TINY for model in models):
+        return preset
+    name = (data.get("optimizer") or {}).get("name")
+    has_rate = name and "learning_rate" in options_of(registry.find("optimizer", name))
+    return preset | FROM_SCRATCH | (FROM_SCRATCH_RATE if has_rate else {})
 
 
 def _carried_over(kind: str, old: dict[str, Any], name: Any, registry: Registry) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The presets that `method:` names."""
+"""The presets that `method:` names, and the one that comes with the model `tiny`."""
 
 from typing import Any
 
@@ -25,3 +25,7 @@ METHODS = TRAINED | {
     "a-mem": {"reflector": "a-mem"},
     "memento": {"reflector": "memento"},
 }
+
+# Random weights must all move, and a hundred times as fast as pretrained ones.
+FROM_SCRATCH = {"model": {"freeze_embeddings": False, "train_layers": None}}
+FROM_SCRATCH_RATE = {"optimizer": {"learning_rate": 2e-3}}

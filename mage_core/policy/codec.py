@@ -41,7 +41,8 @@ class Codec:
         # Tokens carry their space in front, so a final one is left to the answer.
         return self._start + self._encode(text + "\n" if request.tag else text.removesuffix(" "))
 
-    def branches(self, request: Request) -> Branches:
+    def branches(self, request: Request) -> tuple[Branches, int]:
+        """With the number of tokens in the longest choice."""
         return self._branches(tuple(request.choices or ()), " " * request.prompt.endswith(" "))
 
     def ends(self, request: Request, token: int) -> bool:
@@ -81,8 +82,9 @@ class Codec:
         before, both = self._encode("0"), self._encode("0" + text)
         return both[len(before) :] if both[: len(before)] == before else self._encode(text)
 
-    def _branches_anew(self, choices: tuple[str, ...], space: str) -> Branches:
+    def _branches_anew(self, choices: tuple[str, ...], space: str) -> tuple[Branches, int]:
         root: Branches = {}
+        longest = 0
         for choice in choices:
             if not choice or "\n" in choice:
                 raise UserError(f"a legal action or remark must be one line, unlike {choice!r}")
@@ -92,5 +94,5 @@ class Codec:
             node: Any = root
             for token in tokens:
                 node = node.setdefault(token, {})
-            node[last] = choice
-        return root
+            node[last], longest = choice, max(longest, len(line))
+        return root, longest

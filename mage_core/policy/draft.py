@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mage_core.generation import Request, Response, Sampling
-from mage_core.policy.codec import Branches, Codec
+from mage_core.policy.codec import Codec
 
 
 class Draft:
@@ -22,8 +22,7 @@ class Draft:
         self.tokens = list(self._prompt)
         self._logprobs: list[float] = []
         self._masks: list[tuple[int, ...]] = []
-        self._branches = codec.branches(request) if request.constrained else None
-        room = _depth(self._branches) if self._branches else 1
+        self._branches, room = codec.branches(request) if request.constrained else (None, 1)
         self.longest = len(self._prompt) + room
         """The most tokens that it can come to."""
         if len(self._prompt) > request.max_prompt_tokens or self.longest > context:
@@ -69,10 +68,6 @@ class Draft:
         self.response = Response(
             text, self._prompt, sampled, tuple(self._logprobs), masks, truncated
         )
-
-
-def _depth(branches: Branches | str) -> int:
-    return 0 if isinstance(branches, str) else 1 + max(map(_depth, branches.values()))
 
 
 def draw(logits: Tensor, sampling: Sampling, dice: Sequence[float]) -> tuple[Tensor, Tensor]:

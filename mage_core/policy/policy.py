@@ -53,7 +53,7 @@ class Policy:
 
     @property
     def device(self) -> torch.device:
-        return torch.device(self.model.device)
+        return torch.device(self.model.get_output_embeddings().weight.device)
 
     @property
     def shares_prefixes(self) -> bool:
