@@ -13,7 +13,7 @@ from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from mage_core import Model, ModelOptions, Request, Response, Sampling, Turn
 from mage_core.cohort import run_together
 from mage_core.policy import packs, score, scoring
-from mage_core.policy.attention import DenseTreeAttention, FlexTreeAttention
+from mage_core.policy.attention import BlockTreeAttention, FlexTreeAttention
 from mage_core.policy.cache import slot_bytes
 from mage_core.policy.engine import LocalEngine
 from mage_core.policy.tree import PrefixTree
@@ -69,7 +69,9 @@ def as_a_row(model, response, temperature):
 
 def gradient(model, scores):
     weights = torch.linspace(-1, 2, scores.numel(), device=scores.device).view_as(scores)
-    parts = torch.autograd.grad((scores * weights).sum(), [w for w in model.parameters() if w.requires_grad])
+    parts = torch.autograd.grad(
+        (scores * weights).sum(), [w for w in model.parameters() if w.requires_grad]
+    )
     return torch.cat([part.flatten() for part in parts])
 
 
@@ -140,8 +142,19 @@ def test_the_gpu_attention_lists_the_right_blocks_and_agrees_with_sdpa(window):
         for name in ("kv_num_blocks", "kv_indices", "full_kv_num_blocks", "full_kv_indices"):
             assert torch.equal(getattr(mask, name), getattr(expected, name))
     q, k, v = (torch.randn(1, heads, len(tree.tokens), 8) for heads in (4, 2, 2))
-    dense = DenseTreeAttention(tree)(None, q, k, v, 0.3, window)
-    torch.testing.assert_close(flex(None, q, k, v, 0.3, window), dense)
+    blocks = BlockTreeAttention(tree)(None, q, k, v, 0.3, window)
+    torch.testing.assert_close(flex(None, q, k, v, 0.3, window), blocks)
+
+
+def test_a_tree_of_many_blocks_gives_the_scores_and_gradients_of_rows(pair):
+    prompts = [(3,) * 150 + (n,) * (25 * n) for n in range(4, 9)]
+    batch = [Turn(attempt=0, kind="play", response=Response("", p, (5, 6))) for p in prompts]
+    packed = packs(batch, 2000 * pair.policy.shares_prefixes)
+    tree = torch.cat([torch.stack(score(pair.policy, pack, 1.0), 1) for pack in packed])
+    rows = torch.cat([as_a_row(pair.native, turn.response, 1.0) for turn in batch])
+    torch.testing.assert_close(tree, rows, atol=1e-4, rtol=0)
+    found, expected = gradient(pair.policy.model, tree), gradient(pair.native, rows)
+    assert (found - expected).norm() <= 1e-4 * expected.norm()
 
 
 def sampled_pack(policy, slots=5000):

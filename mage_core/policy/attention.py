@@ -19,7 +19,7 @@ NARROWEST_HEAD = 16
 def tree_attention(tree: PrefixTree, device: torch.device) -> Attend:
     if device.type == "cuda":
         return FlexTreeAttention(tree, device, _compiled_flex())
-    return DenseTreeAttention(tree)
+    return BlockTreeAttention(tree)
 
 
 def _visibility(
@@ -32,23 +32,40 @@ def _visibility(
     return visible
 
 
-class DenseTreeAttention:
+class BlockTreeAttention:
+    """A run of nodes attends only to itself and to its first node's ancestors."""
+
     def __init__(self, tree: PrefixTree) -> None:
-        self._tree = tree
-        self._masks: dict[tuple[int | None, torch.dtype], Tensor] = {}
+        self._ends, self._depths = torch.as_tensor(tree.ends), torch.as_tensor(tree.depths)
+        self._queries: list[Tensor] = []
+        self._keys: list[Tensor] = []
+        start, size = 0, len(tree.ends)
+        while start < size:
+            # Longer runs further down keep the copies of their keys within three times the tree.
+            stop = min(size, start + max(BLOCK, int(tree.depths[start]) // 2))
+            self._queries.append(torch.arange(start, stop))
+            self._keys.append((self._ends[:stop] > start).nonzero()[:, 0])
+            start = stop
+        self._masks: dict[tuple[int | None, torch.dtype], list[Tensor]] = {}
 
     def __call__(
         self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
     ) -> Tensor:
         if (window, q.dtype) not in self._masks:
-            ends, depths = torch.as_tensor(self._tree.ends), torch.as_tensor(self._tree.depths)
-            nodes = torch.arange(len(ends))
-            visible = _visibility(ends, depths, window)(None, None, nodes[:, None], nodes)
+            visible = functools.partial(_visibility(self._ends, self._depths, window), None, None)
             # Given booleans, SDPA would make and keep a copy like this for every layer.
-            self._masks[window, q.dtype] = torch.where(visible, 0, -torch.inf).to(q.dtype)
-        mask = self._masks[window, q.dtype]
-        output = scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=True)
-        return output.transpose(1, 2)
+            self._masks[window, q.dtype] = [
+                torch.where(visible(i[:, None], j), 0, -torch.inf).to(q.dtype)
+                for i, j in zip(self._queries, self._keys, strict=True)
+            ]
+        nodes, sizes = torch.cat(self._keys), [*map(len, self._keys)]
+        keys, values = (each.index_select(2, nodes).split(sizes, 2) for each in (k, v))
+        queries = q.split([*map(len, self._queries)], 2)
+        outputs = [
+            scaled_dot_product_attention(*block, scale=scale, enable_gqa=True).transpose(1, 2)
+            for block in zip(queries, keys, values, self._masks[window, q.dtype], strict=True)
+        ]
+        return torch.cat(outputs, 1)
 
 
 class FlexTreeAttention:

@@ -26,6 +26,12 @@ PACK_TOKENS = {"cpu": 768, "cuda": 16384}
 MAX_IMPORTANCE_WEIGHT = 2.0
 
 
+def _pack_tokens(policy: Policy) -> int:
+    """The floor keeps no activations, which leaves room for more tokens."""
+    trained = 1 - policy.floor.height / (len(policy.layers) or 1)
+    return round(PACK_TOKENS[policy.device.type] / max(trained, 1 / 4))
+
+
 class GrpoLearner:
     """Another optimizer on the same surrogate overrides `prepare`, `advantages` and `terms`."""
 
@@ -34,7 +40,7 @@ class GrpoLearner:
     def __init__(self, options: Grpo, policy: Policy, further: Sequence[nn.Parameter] = ()) -> None:
         self.policy = policy
         self._options = options
-        self._pack_tokens = options.pack_tokens or PACK_TOKENS[policy.device.type]
+        self._pack_tokens = options.pack_tokens or _pack_tokens(policy)
         self._old: dict[Pack, Tensor] = {}
         self._starting: dict[Pack, Tensor] = {}
         with out_of_memory("for the optimizer. Set optimizer.offload=true, or use model.lora."):

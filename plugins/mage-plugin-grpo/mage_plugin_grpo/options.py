@@ -42,7 +42,7 @@ class Grpo:
     epochs: int = attrs.field(default=1, validator=ge(1))
     """Passes over each step's turns."""
     pack_tokens: int | None = attrs.field(default=None, validator=optional(ge(1)))
-    """Tokens in one forward pass: by default 768 on a CPU and 16,384 on a GPU."""
+    """Tokens in one forward pass: 16,384 on a GPU, and on a CPU 768, or more over frozen layers."""
     max_logprob_gap: float = attrs.field(default=0.5, validator=gt(0))
     """Training stops if the engine's log-probabilities are further than this off, on average."""
     offload: bool | None = None
