@@ -32,7 +32,8 @@ HOOKS = {
 BENCHMARKS = ("kuhn", "tictactoe", "sokoban", "alfworld", "webshop", "negotiation", "doors")
 # The plugins of this repository, by the first word of the names that they provide.
 PACKAGES = {
-    "recipe": {"quickstart": "rps", "ablation": "tictactoe"} | {name: name for name in BENCHMARKS},
+    "recipe": {"quickstart": "rps", "ablation": "tictactoe"}
+    | {name: name for name in ("rps", *BENCHMARKS)},
     "environment": {name: name for name in ("rps", "openspiel", "gymnasium", *BENCHMARKS)},
     "opponent": {"pattern": "tictactoe", "llm": "negotiation", "haggler": "negotiation"}
     | {"keeper": "doors"}

@@ -195,3 +195,24 @@ def test_16_bit_copies_of_frozen_weights_change_no_logprob(tiny_model, published
     for turn in sampled_pack(policy).turns:
         row = as_a_row(native, turn.response, 1.0)[:, 0]
         torch.testing.assert_close(policy.tensor(turn.response.logprobs), row, atol=2e-5, rtol=0)
+
+
+@pytest.mark.parametrize("slots", [150, 5000])
+def test_guessed_tokens_save_passes_and_change_no_answer(tiny_model, monkeypatch, slots):
+    policy = Model(ModelOptions(str(tiny_model), "cpu")).policy
+    # So narrow a choice makes a random model repeat itself.
+    narrow = {"tag": "action", "sampling": Sampling(0.1, top_k=2), "max_response_tokens": 60}
+    asked = [Request(prompt="ab" * (3 + n % 3), seed=n % 5, **narrow) for n in range(8)]
+    size = slots * slot_bytes(policy.model.config, policy.dtype) / 2**30
+
+    def answered(up_to):
+        monkeypatch.setattr("mage_core.policy.engine.GUESSING_UP_TO", up_to)
+        engine, passes = LocalEngine(policy, size, 8), []
+        engine._policy.layers[0].register_forward_hook(lambda *_: passes.append(1))
+        return run_together([functools.partial(engine.generate, r) for r in asked]), len(passes)
+
+    (guessed, fewer), (plain, passes) = answered(16), answered(0)
+    assert fewer < passes
+    for found, expected in zip(guessed, plain, strict=True):
+        assert found.response_ids == expected.response_ids
+        assert found.logprobs == pytest.approx(expected.logprobs, abs=1e-3)

@@ -32,6 +32,12 @@ FAULTS = {
         "        after = await",
         "test_training_sees_the_very_tokens",
     ),
+    "credit crosses attempts": (
+        "mage_core/credit/shapers.py",
+        "attempt_discount if ends_attempt",
+        "0.0 if ends_attempt",
+        "test_credit_across_attempts_teaches",
+    ),
     "every end token ends": (
         "mage_core/policy/codec.py",
         "for token in named if",

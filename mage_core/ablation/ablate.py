@@ -46,6 +46,7 @@ FIGURES = (
     "last success",
     "success so far",
     "last reward",
+    "mean reward",
     "gain in success",
     "gain in reward",
 )
@@ -54,7 +55,8 @@ FIGURES = (
 def _figures(found: Evaluation) -> Iterator[tuple[str, float | None]]:
     first, last, gain = found.attempts[0], found.attempts[-1], found.gain.get("no_memory")
     gains = (gain.later.success, gain.later.reward) if gain else (None, None)
-    values = (first.success, last.success, last.success_so_far, last.reward, *gains)
+    mean = found.overall.reward if found.overall else None
+    values = (first.success, last.success, last.success_so_far, last.reward, mean, *gains)
     return zip(FIGURES, values, strict=True)
 
 

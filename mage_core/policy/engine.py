@@ -2,9 +2,8 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-import attrs
 import torch
 from torch import Tensor
 
@@ -14,18 +13,14 @@ from mage_core.generation import Request, Response
 from mage_core.policy.cache import PrefixCache, slot_bytes
 from mage_core.policy.draft import Draft, draw
 from mage_core.policy.floor import recorded
+from mage_core.policy.job import Job
 from mage_core.policy.packed import Packer, can_pack
 from mage_core.policy.policy import Policy
 from mage_core.policy.tiles import CachedAttention, Span
 
 NEW_TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 16384}
-
-
-@attrs.define(eq=False)
-class _Job:
-    draft: Draft
-    answer: "asyncio.Future[Response]"
-    path: list[int] = attrs.Factory(list)
+# With so few sequences a pass waits for the weights, and a few more tokens are almost free.
+GUESSING_UP_TO = 16
 
 
 class LocalEngine:
@@ -47,7 +42,7 @@ class LocalEngine:
         self._cache_gb = cache_gb
         self._max_sequences = max_sequences
         self._cache: PrefixCache | None = None
-        self._arrived: list[_Job] = []
+        self._arrived: list[Job] = []
         self._server: asyncio.Task[None] | None = None
         self.tokens_computed = 0
         self.sync()
@@ -65,7 +60,7 @@ class LocalEngine:
         draft = Draft(request, self._source.codec)
         if draft.response:
             return draft.response
-        job = _Job(draft, asyncio.get_running_loop().create_future())
+        job = Job(draft, asyncio.get_running_loop().create_future())
         self._arrived.append(job)
         if self._server is None or self._server.done():
             self._server = asyncio.create_task(self._serve())
@@ -93,8 +88,8 @@ class LocalEngine:
         return snapshot
 
     async def _serve(self) -> None:
-        waiting: deque[_Job] = deque()
-        running: list[_Job] = []
+        waiting: deque[Job] = deque()
+        running: list[Job] = []
         try:
             while waiting or running or self._arrived:
                 # A GPU's results vary anyway, so it doesn't wait for slow environments.
@@ -119,20 +114,30 @@ class LocalEngine:
                     job.answer.set_exception(error)
 
     @torch.inference_mode()
-    def _advance(self, running: list[_Job], waiting: deque[_Job]) -> None:
-        """Admits what fits, and samples one token for every running job."""
+    def _advance(self, running: list[Job], waiting: deque[Job]) -> None:
+        """Admits what fits, and samples at least one token for every running job."""
         cache = self._cache = self._cache or PrefixCache(self._capacity())
         spans: list[Span] = []
         tokens: list[int] = []
         depths: list[int] = []
         rows: dict[int, int] = {}
 
-        def schedule(job: _Job) -> None:
-            sequence = job.draft.tokens
-            if len(sequence) - len(job.path) > cache.room:
+        policy = self._policy
+        guessing = policy.shares_prefixes and len(running) + len(waiting) <= GUESSING_UP_TO
+
+        def schedule(job: Job) -> None:
+            draft, sequence, job.guess = job.draft, job.draft.tokens, ()
+            if guessing and not draft.mask:
+                job.guess = job.guesser.guess(sequence)[: draft.longest - len(sequence) - 1]
+            if len(sequence) + len(job.guess) - len(job.path) > cache.room:
                 cache.keep_only(other.path for other in running)
-            # A cached last token is computed again, for its hidden state.
-            new = cache.extend(job.path, sequence) or int(job.path[-1] not in rows)
+            new = cache.extend(job.path, sequence)
+            if not new:
+                # A cached last token is computed again, for its hidden state.
+                new, job.guess = int(job.path[-1] not in rows), ()
+            elif job.guess:
+                sequence = [*sequence, *job.guess]
+                new += cache.extend(job.path, sequence)
             if new:
                 spans.append(Span(tuple(job.path), range(len(tokens), len(tokens) + new)))
                 rows.update(zip(job.path[-new:], spans[-1].rows, strict=True))
@@ -146,7 +151,7 @@ class LocalEngine:
             running.append(waiting.popleft())
             spare -= running[-1].draft.longest
             schedule(running[-1])
-            if len(tokens) >= NEW_TOKENS_AT_ONCE[self._policy.device.type]:
+            if len(tokens) >= NEW_TOKENS_AT_ONCE[policy.device.type]:
                 break
         if not running:
             needed = waiting[0].draft.longest
@@ -154,33 +159,33 @@ class LocalEngine:
                 f"a turn of {needed} tokens doesn't fit the cache: raise engine.cache_gb"
             )
 
-        policy = self._policy
         if policy.shares_prefixes:
             attend = CachedAttention(cache, spans, policy.device)
             with recorded(policy.layers[: self._floor_height]) as outputs:
                 hidden = policy.hidden(tokens, depths, attend)
             if outputs:
                 cache.store_floor(attend.slots, *outputs)
-            hidden = hidden[[rows[job.path[-1]] for job in running]]
+            places = [[rows[slot] for slot in j.path[-len(j.guess) - 1 :]] for j in running]
             self.tokens_computed += len(tokens)
         else:
             hidden = torch.stack([policy.hidden(job.draft.tokens)[-1] for job in running])
-        self._sample([job.draft for job in running], hidden)
+            places = [[row] for row in range(len(running))]
+        self._sample(dict(zip(running, places, strict=True)), hidden)
 
-    def _sample(self, drafts: Sequence[Draft], hidden: Tensor) -> None:
-        if not hidden.isfinite().all():
-            raise TrainingError("the model's output is not finite")
+    def _sample(self, rows: Mapping[Job, Sequence[int]], hidden: Tensor) -> None:
         alike = defaultdict(list)
-        for row, draft in enumerate(drafts):
-            alike[draft.request.sampling, draft.request.constrained].append(row)
-        for (sampling, _), rows in alike.items():
-            masks = [mask for row in rows if (mask := drafts[row].mask)]
-            logits = self._policy.logits(hidden[rows], masks or None)
-            columns, logprobs = draw(logits, sampling, [drafts[row].rng.random() for row in rows])
-            for n, (column, logprob) in enumerate(
-                zip(columns.tolist(), logprobs.tolist(), strict=True)
-            ):
-                drafts[rows[n]].take(masks[n][column] if masks else column, logprob)
+        for job in rows:
+            alike[job.draft.request.sampling, job.draft.request.constrained].append(job)
+        for (sampling, _), jobs in alike.items():
+            states = hidden[[row for job in jobs for row in rows[job]]]
+            if not states.isfinite().all():
+                raise TrainingError("the model's output is not finite")
+            masks = [mask for job in jobs if (mask := job.draft.mask)]
+            dice = [each for job in jobs for each in job.dice()]
+            columns, logprobs = draw(self._policy.logits(states, masks or None), sampling, dice)
+            sampled = zip(columns.tolist(), logprobs.tolist(), strict=True)
+            for job in jobs:
+                job.take([next(sampled) for _ in rows[job]])
 
     def _capacity(self) -> int:
         device = self._policy.device

@@ -6,13 +6,12 @@ from mage_core import Environment, Opponent, hookimpl
 from mage_plugin_doors.game import Doors
 from mage_plugin_doors.keeper import Keeper
 
-RECIPES = Path(__file__).with_name("recipes")
-
 
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
-    studies = {f"doors/{path.stem}": path for path in RECIPES.glob("*.yaml")}
-    return {"doors": Path(__file__).with_name("doors.yaml"), **studies}
+    here = Path(__file__).parent
+    studies = {f"doors/{path.stem}": path for path in here.glob("studies/*.yaml")}
+    return {"doors": here / "doors.yaml"} | studies
 
 
 @hookimpl

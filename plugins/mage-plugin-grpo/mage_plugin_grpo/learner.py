@@ -109,8 +109,9 @@ class GrpoLearner:
         surrogate = clipped_surrogate(logprobs, before, advantages, options.clip, options.dual_clip)
         importance = (before - sampled).exp().clamp(max=MAX_IMPORTANCE_WEIGHT)
         kl = kl_estimate(logprobs, self._starting[pack]) if options.kl else torch.zeros_like(before)
+        bonus = options.bonus(lesson.step, lesson.steps)
         by_token = {
-            "loss": importance * surrogate - options.entropy_bonus * entropies + options.kl * kl,
+            "loss": importance * surrogate - bonus * entropies + options.kl * kl,
             "entropy": entropies,
             "kl": kl,
             "clipped": (logprobs - before).expm1().abs() > options.clip,

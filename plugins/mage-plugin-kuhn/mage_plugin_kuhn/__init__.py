@@ -10,7 +10,8 @@ from mage_plugin_kuhn.opponents import Aggressive, Conservative, Intermediate
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
     here = Path(__file__).parent
-    return {"kuhn": here / "kuhn.yaml", "paper/kuhn": here / "paper.yaml"}
+    studies = {f"kuhn/{path.stem}": path for path in here.glob("studies/*.yaml")}
+    return {"kuhn": here / "kuhn.yaml", "paper/kuhn": here / "paper.yaml"} | studies
 
 
 @hookimpl

@@ -9,7 +9,9 @@ from mage_plugin_rps.opponents import Copycat, Counter, Cycle, Favourite
 
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
-    return {"quickstart": Path(__file__).with_name("quickstart.yaml")}
+    here = Path(__file__).parent
+    studies = {f"rps/{path.stem}": path for path in here.glob("studies/*.yaml")}
+    return {"quickstart": here / "quickstart.yaml"} | studies
 
 
 @hookimpl

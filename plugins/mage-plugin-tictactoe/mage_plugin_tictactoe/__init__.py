@@ -14,6 +14,7 @@ def mage_recipes() -> dict[str, Path]:
     return {
         "tictactoe": here / "tictactoe.yaml",
         "paper/tictactoe": here / "paper.yaml",
+        "tictactoe/first-seat": here / "first-seat.yaml",
     } | ablations
 
 
