@@ -48,6 +48,7 @@ def test_each_prefix_is_computed_once_until_the_weights_change(policy):
     engine = start(policy)
     (first, *_) = generate(engine, 50, prompt="a" * 100, choices=("x", "y"))
     generate(engine, 50, prompt="a" * 110, choices=("x", "y"))
+    generate(engine, 50, prompt="a" * 100, choices=("x", "y"))
     assert engine.tokens_computed == 110
     with torch.no_grad():
         policy.model.model.layers[0].self_attn.v_proj.weight.mul_(-2)

@@ -13,6 +13,8 @@ class PrefixCache:
         self.capacity = capacity
         self.slots: dict[tuple[int, int], int] = {}
         """By the parent's slot, or -1, and the token."""
+        self.outputs: dict[int, Tensor] = {}
+        """The model's last hidden state, in the slots that were sampled from."""
         self.floor: Tensor | None = None
         """[slots, width]: the output of the model's frozen lowest layers."""
         self._freed: list[int] = []
@@ -36,6 +38,7 @@ class PrefixCache:
         kept = {slot for path in paths for slot in path}
         self._freed += [slot for slot in self.slots.values() if slot not in kept]
         self.slots = {edge: slot for edge, slot in self.slots.items() if slot in kept}
+        self.outputs = {slot: output for slot, output in self.outputs.items() if slot in kept}
 
     def store_floor(self, slots: Tensor, output: Tensor) -> None:
         if self.floor is None:

@@ -133,8 +133,9 @@ class LocalEngine:
                 cache.keep_only(other.path for other in running)
             new = cache.extend(job.path, sequence)
             if not new:
-                # A cached last token is computed again, for its hidden state.
-                new, job.guess = int(job.path[-1] not in rows), ()
+                # A token that was cached in the middle of a prompt has left no output.
+                last, job.guess = job.path[-1], ()
+                new = int(last not in rows and last not in cache.outputs)
             elif job.guess:
                 sequence = [*sequence, *job.guess]
                 new += cache.extend(job.path, sequence)
@@ -159,25 +160,26 @@ class LocalEngine:
                 f"a turn of {needed} tokens doesn't fit the cache: raise engine.cache_gb"
             )
 
-        if policy.shares_prefixes:
+        wanted = {slot: job for job in running for slot in job.ends if slot not in cache.outputs}
+        if wanted and policy.shares_prefixes:
             attend = CachedAttention(cache, spans, policy.device)
             with recorded(policy.layers[: self._floor_height]) as outputs:
                 hidden = policy.hidden(tokens, depths, attend)
             if outputs:
                 cache.store_floor(attend.slots, *outputs)
-            places = [[rows[slot] for slot in j.path[-len(j.guess) - 1 :]] for j in running]
+            cache.outputs.update(zip(wanted, hidden[[rows[s] for s in wanted]], strict=True))
             self.tokens_computed += len(tokens)
         else:
-            hidden = torch.stack([policy.hidden(job.draft.tokens)[-1] for job in running])
-            places = [[row] for row in range(len(running))]
-        self._sample(dict(zip(running, places, strict=True)), hidden)
+            for slot, job in wanted.items():
+                cache.outputs[slot] = policy.hidden(job.draft.tokens)[-1].clone()
+        self._sample(running, cache.outputs)
 
-    def _sample(self, rows: Mapping[Job, Sequence[int]], hidden: Tensor) -> None:
+    def _sample(self, running: Sequence[Job], outputs: Mapping[int, Tensor]) -> None:
         alike = defaultdict(list)
-        for job in rows:
+        for job in running:
             alike[job.draft.request.sampling, job.draft.request.constrained].append(job)
         for (sampling, _), jobs in alike.items():
-            states = hidden[[row for job in jobs for row in rows[job]]]
+            states = torch.stack([outputs[slot] for job in jobs for slot in job.ends])
             if not states.isfinite().all():
                 raise TrainingError("the model's output is not finite")
             masks = [mask for job in jobs if (mask := job.draft.mask)]
@@ -185,7 +187,7 @@ class LocalEngine:
             columns, logprobs = draw(self._policy.logits(states, masks or None), sampling, dice)
             sampled = zip(columns.tolist(), logprobs.tolist(), strict=True)
             for job in jobs:
-                job.take([next(sampled) for _ in rows[job]])
+                job.take([next(sampled) for _ in job.ends])
 
     def _capacity(self) -> int:
         device = self._policy.device

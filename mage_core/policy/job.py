@@ -39,6 +39,11 @@ class Job:
     """Tokens that this pass computes beyond the draft's."""
     _dice: list[float] = attrs.Factory(list)
 
+    @property
+    def ends(self) -> list[int]:
+        """The slots whose output is sampled from."""
+        return self.path[-len(self.guess) - 1 :]
+
     def dice(self) -> list[float]:
         """For the next token, and for the one after each guessed token."""
         while len(self._dice) <= len(self.guess):
