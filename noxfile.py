@@ -94,6 +94,12 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def evidence(session: nox.Session) -> None:
+    """The studies of docs/results.md, or those that are named. All take hours."""
+    with_groups(session, ["bench"], "python", "tests/benchmarks/evidence.py", *session.posargs)
+
+
+@nox.session
 def reference(session: nox.Session) -> None:
     """Writes docs/reference.md anew from the classes."""
     page = session.run("python", "-m", "mage_core.config.reference", silent=True, stderr=None)

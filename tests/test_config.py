@@ -27,6 +27,15 @@ def test_later_layers_win_and_a_method_comes_before_the_keys_beside_it(tmp_path)
     assert (config.train.group_size, config.episodes.attempts) == (4, 3)
 
 
+def test_the_model_tiny_trains_all_its_weights_at_its_own_rate_unless_told_otherwise():
+    config = load_config("kuhn", ["model.path=tiny", "optimizer=ppo"])
+    assert (config.model.train_layers, config.model.freeze_embeddings) == (None, False)
+    assert (config.optimizer.learning_rate, config.optimizer.warmup) == (2e-3, 8)
+    told = resolve("kuhn", ["optimizer.learning_rate=0.1", "model={path: tiny, train_layers: 1}"])
+    for config in (told.config, load_config(told.data)):
+        assert (config.optimizer.learning_rate, config.model.train_layers) == (0.1, 1)
+
+
 def test_a_swap_keeps_only_the_options_that_were_set_and_still_apply():
     source = {"shaper": {"attempt_discount": 0.9, "step_discount": 0.5}}
     assert load_config(source, ["shaper=cumulative"]).shaper == Cumulative(0.5, 0.9)

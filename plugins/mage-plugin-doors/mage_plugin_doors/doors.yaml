@@ -15,6 +15,7 @@ prompts:
   transcript: "{{ observation }}"
   reflect: "{% for entry in memory %}{{ entry.text }}{% endfor %}{{ transcript }}?"
 reflector: history
-optimizer: {name: grpo, learning_rate: 2e-3, entropy_bonus: 0.1}
-train: {steps: 40, groups: 10, group_size: 8, checkpoint_every: 100}
+# Looking pays only once its answer is used, so it must be tried until then.
+optimizer: {name: grpo, learning_rate: 2e-3, entropy_bonus: 0.5, final_entropy_bonus: 0.05}
+train: {steps: 50, groups: 10, group_size: 8, checkpoint_every: 100}
 eval: {tasks: 100, every: 0, temperature: 0, controls: [no_memory]}

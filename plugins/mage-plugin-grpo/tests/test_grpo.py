@@ -108,3 +108,12 @@ def test_the_linear_schedule_follows_the_run(policy):
         lesson(policy)
     )
     assert (weights(policy) - before).abs().max().item() == pytest.approx(0.001, rel=1e-3)
+
+
+def test_the_entropy_bonus_moves_to_its_final_value(policy):
+    def loss(**bonus):
+        return Grpo(learning_rate=0, **bonus).start(policy).update(lesson(policy))["loss"]
+
+    assert loss(entropy_bonus=0, final_entropy_bonus=0.3) == loss(entropy_bonus=0.3)
+    options = Grpo(entropy_bonus=4, final_entropy_bonus=1)
+    assert [options.bonus(step, 4) for step in (1, 2, 3, 4)] == [4, 3, 2, 1]

@@ -25,6 +25,11 @@ def test_a_pattern_takes_the_first_free_cell_of_its_order(mage):
     assert seen[-1]["reward"] == -10
 
 
+def test_a_cheaper_loss_leaves_wins_as_they_are(mage):
+    options = ("population=[pattern]", "environment={seat: first, loss: 0.25}")
+    assert [play(mage, moves, *options)[-1]["reward"] for moves in ("678", "1357")] == [10, -2.5]
+
+
 def test_an_order_must_name_every_cell():
     with pytest.raises(UserError, match="each cell"):
         load_config("tictactoe", ["population=[{name: pattern, order: 123456789}]"])

@@ -1,5 +1,6 @@
-# The paper's ablations of the population, of mixed groups and of anchors, one change at a time.
+# The paper's ablations, one change at a time.
 extends: doors
+environment: {cost: 0.15}
 eval:
   suites:
     # The cells' own populations differ, so compare them here.
@@ -13,6 +14,8 @@ eval:
 ablate:
   change:
     none: {}
+    cumulative: {shaper: cumulative}
+    single: {shaper: single}
     one-opponent:
       population: [{name: keeper, door: A}]
     skewed:

@@ -1,5 +1,5 @@
-# At what price each shaper stops looking. It is the paper's ablation of shapers too.
+# At what price each shaper stops looking.
 extends: doors
 ablate:
-  shaper: [differential, cumulative, single]
-  environment.cost: [0.1, 0.2, 0.3, 0.4, 0.5]
+  shaper: [differential, cumulative]
+  environment.cost: [0.1, 0.2, 0.25, 0.3, 0.4]

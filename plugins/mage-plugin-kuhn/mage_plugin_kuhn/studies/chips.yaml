@@ -18,5 +18,5 @@ prompts:
 rollout: {temperature: 1.0}
 normalizer: {anchors: within}
 optimizer: {learning_rate: 1e-4, warmup: 4, momentum: 0.8, entropy_bonus: 4.0}
-train: {steps: 80, groups: 128, group_size: 4, checkpoint_every: 80}
-eval: {tasks: 4096, attempts: 8, every: 0, temperature: 0, controls: [no_memory]}
+train: {steps: 50, groups: 128, group_size: 4, checkpoint_every: 50}
+eval: {tasks: 2048, attempts: 8, every: 0, temperature: 0, controls: [no_memory]}

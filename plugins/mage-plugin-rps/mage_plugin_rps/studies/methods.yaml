@@ -9,12 +9,12 @@ prompts:
   reflect: "{{ transcript }}?"
 rollout: {temperature: 1.0}
 optimizer: {entropy_bonus: 0.1}
-train: {steps: 60, checkpoint_every: 60}
+train: {steps: 30, checkpoint_every: 30}
 eval: {tasks: 150, every: 0, controls: [no_memory]}
 ablate:
   learner:
     mage: {method: mage}
-    lamer: {method: lamer}
+    lamer: {method: lamer, optimizer.learning_rate: 4e-3}
     gigpo: {method: gigpo}
     grpo: {method: grpo}
     mage-ppo: {method: mage, optimizer: ppo}
