@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -89,6 +91,16 @@ def test_a_failed_cell_is_survived_and_only_it_is_run_again(mage, plugin, tmp_pa
     assert [figure["mean"], *figure["interval"]] == pytest.approx(
         [mean, mean - margin, mean + margin], abs=1e-3
     )
+
+
+@pytest.mark.slow
+def test_cells_also_start_where_processes_are_not_forked(tmp_path):
+    commands = [(["config", name], str(tmp_path / name)) for name in ("quickstart", "absent")]
+    script = "from mage_core.ablation import launcher as l; l._prepare = lambda _: 'spawn'"
+    command = [sys.executable, "-c", f"{script}; l.main(1, False)"]
+    done = subprocess.run(command, input=json.dumps(commands), capture_output=True, text=True)
+    assert done.stdout == "0 0\n1 2\n"
+    assert "unknown recipe" in (tmp_path / "absent").read_text()
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ It is a program of its own, since `multiprocessing` would run the caller's scrip
 """
 
 import atexit
+import contextlib
 import importlib
 import json
 import multiprocessing
@@ -53,7 +54,8 @@ def main(at_once: int, model: bool) -> None:
     stops: list[int] = []
     handlers = {n: signal.signal(n, lambda number, _: stops.append(number)) for n in STOPS}
     waiting = deque(enumerate(json.load(sys.stdin)))
-    context: Any = multiprocessing.get_context(_prepare(model))
+    with contextlib.redirect_stdout(sys.stderr):
+        context: Any = multiprocessing.get_context(_prepare(model))
     running: dict[int, Any] = {}
     try:
         while (waiting or running) and not stops:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from mage_core.generation import Request, Response, Sampling
-from mage_core.policy.codec import Codec
+from mage_core.policy.codec import Branches, Codec
 
 
 class Draft:
@@ -22,6 +22,7 @@ class Draft:
         self.tokens = list(self._prompt)
         self._logprobs: list[float] = []
         self._masks: list[tuple[int, ...]] = []
+        self._branches: Branches | None
         self._branches, room = codec.branches(request) if request.constrained else (None, 1)
         self.longest = len(self._prompt) + room
         """The most tokens that it can come to."""

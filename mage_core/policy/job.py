@@ -18,8 +18,8 @@ class Guesser:
 
     def guess(self, tokens: Sequence[int]) -> Sequence[int]:
         """What last followed the final two tokens: one token, or three if the final four match."""
-        for place in range(self._read, len(tokens)):
-            self._after[tokens[place - 2], tokens[place - 1]] = place
+        for n in range(self._read, len(tokens)):
+            self._after[tokens[n - 2], tokens[n - 1]] = n
         self._read = max(self._read, len(tokens))
         place = self._after.get((tokens[-2], tokens[-1])) if len(tokens) > 2 else None
         if place is None:
