@@ -121,7 +121,6 @@ class LocalEngine:
         tokens: list[int] = []
         depths: list[int] = []
         rows: dict[int, int] = {}
-
         policy = self._policy
         guessing = policy.shares_prefixes and len(running) + len(waiting) <= GUESSING_UP_TO
 

@@ -24,9 +24,8 @@ class Guesser:
         place = self._after.get((tokens[-2], tokens[-1])) if len(tokens) > 2 else None
         if place is None:
             return ()
-        return tokens[
-            place : place + (3 if tokens[max(0, place - 4) : place] == tokens[-4:] else 1)
-        ]
+        sure = tokens[max(0, place - 4) : place] == tokens[-4:]
+        return tokens[place : place + (3 if sure else 1)]
 
 
 @attrs.define(eq=False)

@@ -1,4 +1,4 @@
-# Eight hands against one opponent, since three tell too little about it.
+# Eight fresh hands against one opponent, judged by chips.
 extends: kuhn
 episodes: {attempts: 8}
 reflector: history
