@@ -6,9 +6,12 @@ from mage_core.registry import Registry
 # These need data, so their plugins' tests run them.
 ELSEWHERE = {"alfworld", "paper/alfworld", "paper/webshop"}
 RECIPES = sorted(Registry().provided("recipe").keys() - ELSEWHERE - {"paper/common"})
+STUDIES = ("rps/", "kuhn/", "tictactoe/", "doors/")
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize(
+    "recipe", [pytest.param(r, marks=[pytest.mark.slow] * r.startswith(STUDIES)) for r in RECIPES]
+)
 def test_every_recipe_runs_a_step(run_a_step, recipe):
     run_a_step(recipe)
 
