@@ -41,15 +41,3 @@ def recorded(layers: Sequence[nn.Module]) -> Iterator[list[Tensor]]:
         for layer in layers[-1:]:
             stack.enter_context(layer.register_forward_hook(lambda *io: outputs.append(io[-1])))
         yield outputs
-
-
-@contextlib.contextmanager
-def skipped(layers: Sequence[nn.Module], output: Tensor | None) -> Iterator[None]:
-    """Has the layers return `output` in place of computing."""
-    for layer in layers:
-        layer.forward = lambda *given, **named: output
-    try:
-        yield
-    finally:
-        for layer in layers:
-            del layer.forward

@@ -115,7 +115,6 @@ def _adapt(policy: Policy, lora: Lora, seed: int) -> None:
 def _choose_attention(policy: Policy) -> None:
     """Switches to our attention if that gives the model's own logits on a small tree."""
     model, config = policy.model, policy.model.config
-    tree = PROBE
     row = policy.tensor([1, 2, 5, 6])
     expected = model(input_ids=row[None], use_cache=False).logits[0]
 
@@ -129,9 +128,9 @@ def _choose_attention(policy: Policy) -> None:
     if plain and model.is_backend_compatible():
         native = config._attn_implementation
         model.set_attn_implementation(ATTENTION)
-        attend = tree_attention(tree, policy.device)
-        hidden = policy.hidden(tree.tokens, tree.depths, attend)
-        if agrees(hidden[tree.paths[1]]):
+        attend = tree_attention(PROBE, policy.device)
+        hidden = policy.hidden(PROBE.tokens, PROBE.depths, attend)
+        if agrees(hidden[PROBE.paths[1]]):
             return
         model.set_attn_implementation(native)
     if not agrees(policy.hidden(row)):

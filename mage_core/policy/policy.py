@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,7 +16,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 
 from mage_core.policy import weights
 from mage_core.policy.codec import Codec
-from mage_core.policy.floor import Floor, skipped
+from mage_core.policy.floor import Floor
 from mage_core.team import Team
 
 ATTENTION = "mage"
@@ -84,8 +84,13 @@ class Policy:
         """
         given = {"position_ids": self.tensor(depths)[None], "attend": attend} if attend else {}
         known = 0 if below is None else self.floor.height
-        again = self.layers[known:] if recompute else []
-        with self._autocast(), skipped(self.layers[:known], below), _recomputing(again):
+        forwards: dict[nn.Module, Callable[..., Any]] = {
+            layer: lambda *_, **__: below for layer in self.layers[:known]
+        }
+        # transformers' own switch works only in training mode, which would bring dropout back.
+        for layer in self.layers[known:] if recompute else ():
+            forwards[layer] = functools.partial(checkpoint, layer.forward, use_reentrant=False)
+        with self._autocast(), _replaced(forwards):
             output = self.model.base_model(
                 input_ids=self.tensor(tokens)[None], use_cache=False, **given
             )
@@ -151,12 +156,11 @@ class Policy:
 
 
 @contextlib.contextmanager
-def _recomputing(layers: Sequence[nn.Module]) -> Iterator[None]:
-    # transformers' own switch works only in training mode, which would bring dropout back.
-    for layer in layers:
-        layer.forward = functools.partial(checkpoint, layer.forward, use_reentrant=False)
+def _replaced(forwards: Mapping[nn.Module, Callable[..., Any]]) -> Iterator[None]:
+    for layer, forward in forwards.items():
+        layer.forward = forward
     try:
         yield
     finally:
-        for layer in layers:
+        for layer in forwards:
             del layer.forward
