@@ -4,7 +4,7 @@ from mage_core.policy.codec import Codec
 from mage_core.policy.draft import Draft, draw
 from mage_core.policy.losses import clipped_surrogate, kl_estimate
 from mage_core.policy.policy import Policy
-from mage_core.policy.scoring import Scores, hidden_states, score, scores_from
+from mage_core.policy.scoring import Scores, barriers_from, hidden_states, score, scores_from
 from mage_core.policy.tree import Pack, in_tree_order, packs, shares
 from mage_core.policy.weights import assign, is_sharded, local, whole
 
@@ -15,6 +15,7 @@ __all__ = [
     "Policy",
     "Scores",
     "assign",
+    "barriers_from",
     "clipped_surrogate",
     "draw",
     "hidden_states",

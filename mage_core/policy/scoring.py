@@ -62,6 +62,22 @@ def scores_from(policy: Policy, pack: Pack, hidden: Tensor, temperature: float) 
     return Scores(*torch.cat(parts, dim=1)[:, order])
 
 
+def barriers_from(policy: Policy, pack: Pack, hidden: Tensor, temperature: float) -> Tensor:
+    """For each unforced token, KL(uniform || policy) over its listed choices. Free text has 0."""
+    forks = _forks(pack)
+    barriers = hidden.new_zeros(sum(len(fork.places) for fork in forks), dtype=torch.float32)
+    listed = [fork for fork in forks if fork.mask]
+    for chunk in _chunks(listed, policy.model.get_output_embeddings().weight.shape):
+        states = hidden.index_select(0, policy.tensor([fork.node for fork in chunk]))
+        logits = policy.logits(states, [fork.mask for fork in chunk if fork.mask])
+        logprobs = (logits / temperature).log_softmax(-1)
+        widths = logprobs.isfinite().sum(-1)
+        own = -logprobs.nan_to_num(neginf=0).sum(-1) / widths - widths.log()
+        places = policy.tensor([place for fork in chunk for place in fork.places])
+        barriers = barriers.index_add(0, places, own.index_select(0, _rows(policy, chunk)))
+    return barriers
+
+
 def _forks(pack: Pack) -> list[_Fork]:
     forks: dict[tuple[int, tuple[int, ...] | None], _Fork] = {}
     count = 0
@@ -91,7 +107,12 @@ def _chunks(forks: Sequence[_Fork], head: torch.Size) -> Iterator[list[_Fork]]:
 def _head(policy: Policy, hidden: Tensor, forks: Sequence[_Fork], temperature: float) -> Tensor:
     """[forks, width] -> [2, sampled tokens]: log-probabilities, and entropies."""
     masks = [fork.mask for fork in forks if fork.mask] or None
-    rows = policy.tensor([row for row, fork in enumerate(forks) for _ in fork.columns])
+    rows = _rows(policy, forks)
     columns = policy.tensor([column for fork in forks for column in fork.columns])
     scores: Tensor = Softmax.apply(policy.logits(hidden, masks), rows, columns, temperature)
     return scores
+
+
+def _rows(policy: Policy, forks: Sequence[_Fork]) -> Tensor:
+    """The fork of each sampled token."""
+    return policy.tensor([row for row, fork in enumerate(forks) for _ in fork.columns])

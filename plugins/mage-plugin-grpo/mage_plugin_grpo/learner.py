@@ -10,6 +10,7 @@ from mage_core import Lesson, TrainingError, out_of_memory
 from mage_core.policy import (
     Pack,
     Policy,
+    barriers_from,
     clipped_surrogate,
     hidden_states,
     kl_estimate,
@@ -110,8 +111,11 @@ class GrpoLearner:
         importance = (before - sampled).exp().clamp(max=MAX_IMPORTANCE_WEIGHT)
         kl = kl_estimate(logprobs, self._starting[pack]) if options.kl else torch.zeros_like(before)
         bonus = options.bonus(lesson.step, lesson.steps)
+        loss = importance * surrogate - bonus * entropies + options.kl * kl
+        if weight := options.barrier_weight(lesson.step, lesson.steps):
+            loss = loss + weight * barriers_from(policy, pack, hidden, lesson.temperature)
         by_token = {
-            "loss": importance * surrogate - bonus * entropies + options.kl * kl,
+            "loss": loss,
             "entropy": entropies,
             "kl": kl,
             "clipped": (logprobs - before).expm1().abs() > options.clip,

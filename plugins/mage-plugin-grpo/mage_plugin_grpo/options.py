@@ -35,6 +35,10 @@ class Grpo:
     """Scale it with the rewards, since advantages are not scaled by default."""
     final_entropy_bonus: float | None = attrs.field(default=None, validator=optional(ge(0)))
     """Moves the bonus to this value over the run, to explore first and to commit later."""
+    barrier: float = attrs.field(default=0.0, validator=ge(0))
+    """A pull towards even odds among listed choices. Unlike entropy, it revives abandoned ones."""
+    final_barrier: float | None = attrs.field(default=None, validator=optional(ge(0)))
+    """Moves the barrier's weight to this value over the run."""
     kl: float = attrs.field(default=0.0, validator=ge(0))
     """Weight of the divergence from the starting model. Without LoRA, a copy of that is kept."""
     gradient_clip: float = attrs.field(default=1.0, validator=gt(0))
@@ -53,18 +57,24 @@ class Grpo:
     @property
     def skips_neutral_turns(self) -> bool:
         """Whether a turn with no advantage adds nothing to the loss."""
-        return not (self.entropy_bonus or self.final_entropy_bonus or self.kl)
+        pulls = (self.entropy_bonus, self.final_entropy_bonus, self.barrier, self.final_barrier)
+        return not (any(pulls) or self.kl)
 
     def rate(self, step: int, steps: int) -> float:
         left = 1 - (step - 1) / steps if self.schedule == "linear" else 1
         return self.learning_rate * left * min(1, step / (self.warmup + 1))
 
     def bonus(self, step: int, steps: int) -> float:
-        first = self.entropy_bonus
-        last = first if self.final_entropy_bonus is None else self.final_entropy_bonus
-        return first + (last - first) * (step - 1) / max(1, steps - 1)
+        return _moved(self.entropy_bonus, self.final_entropy_bonus, step, steps)
+
+    def barrier_weight(self, step: int, steps: int) -> float:
+        return _moved(self.barrier, self.final_barrier, step, steps)
 
     def start(self, policy: "Policy") -> Learner:
         from mage_plugin_grpo.learner import GrpoLearner
 
         return GrpoLearner(self, policy)
+
+
+def _moved(first: float, last: float | None, step: int, steps: int) -> float:
+    return first if last is None else first + (last - first) * (step - 1) / max(1, steps - 1)

@@ -1,4 +1,5 @@
 import copy
+import math
 import random
 
 import attrs
@@ -117,3 +118,48 @@ def test_the_entropy_bonus_moves_to_its_final_value(policy):
     assert loss(entropy_bonus=0, final_entropy_bonus=0.3) == loss(entropy_bonus=0.3)
     options = Grpo(entropy_bonus=4, final_entropy_bonus=1)
     assert [options.bonus(step, 4) for step in (1, 2, 3, 4)] == [4, 3, 2, 1]
+
+
+def listed(policy, temperature):
+    """A lesson without advantages: choices among three and two tokens, and one in free text."""
+    sampled = [
+        ((3, 4), (5, 6), ((5, 7, 8), (6, 9))),
+        ((3, 4), (7,), ((5, 7, 8),)),
+        ((4,), (5,), None),
+    ]
+    turns = []
+    for prompt, ids, masks in sampled:
+        turn = Turn(attempt=0, kind="play", response=Response("", prompt, ids, masks=masks))
+        logprobs = tuple(score(policy, *packs([turn], 0), temperature).logprobs.tolist())
+        turns.append(attrs.evolve(turn, response=attrs.evolve(turn.response, logprobs=logprobs)))
+    episode = MetaEpisode(group="g", opponent=None, turns=tuple(turns))
+    return attrs.evolve(lesson(policy), episodes=[episode], temperature=temperature)
+
+
+def test_the_barrier_is_the_divergence_of_even_odds_from_the_listed_choices(policy):
+    def divergence(context, choices):
+        responses = (Response("", context, (choice,), masks=(choices,)) for choice in choices)
+        turns = [Turn(attempt=0, kind="play", response=response) for response in responses]
+        return -score(policy, *packs(turns, 9), 0.5).logprobs.mean() - math.log(len(choices))
+
+    loss = 3 * (2 * divergence((3, 4), (5, 7, 8)) + divergence((3, 4, 5), (6, 9))) / 4
+    expected = torch.autograd.grad(loss, policy.trainable())
+    learner = Grpo(entropy_bonus=0, barrier=1, final_barrier=3, gradient_clip=1e9).start(policy)
+    assert learner.update(listed(policy, 0.5))["loss"] == pytest.approx(loss.item(), abs=1e-5)
+    found = [state["exp_avg"] * 10 for state in learner.state_dict()["state"].values()]
+    torch.testing.assert_close(found, list(expected), atol=1e-5, rtol=1e-4)
+
+
+def test_the_barrier_still_pulls_on_a_choice_that_entropy_has_given_up(policy):
+    def pull(**bonus):
+        learner = Grpo(learning_rate=0, **bonus).start(policy)
+        return learner.update(listed(policy, 1e-4))["gradient_norm"]
+
+    assert pull(entropy_bonus=0, barrier=1) > 100 * pull(entropy_bonus=1)
+
+
+def test_the_barrier_leaves_free_text_alone(policy):
+    def loss(barrier):
+        return Grpo(learning_rate=0, barrier=barrier).start(policy).update(lesson(policy))["loss"]
+
+    assert loss(5) == loss(0)
