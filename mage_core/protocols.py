@@ -117,7 +117,7 @@ class Solvable(Protocol):
         """The best expected `success`, and the best `reward`, of one attempt at a new task.
 
         It meets one of the opponents, with the given chance, and isn't told which. With `later`,
-        it follows the attempt that tells it most.
+        it follows the attempt that tells it most. One that can't be computed is left out.
         """
 
 

@@ -24,7 +24,7 @@ def ceilings(config: Config) -> dict[str, Any]:
     return {
         "ceiling": {
             name: sum(member.weight * known[member.label][name] for member in members) / total
-            for name in ("success", "reward")
+            for name in known[members[0].label]
         },
         "ceiling_by_opponent": known,
         "blind_ceiling": _best(config, members, later=False),

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 
+import mage_core
 from mage_plugin_kuhn.game import KuhnPoker
 from mage_plugin_kuhn.opponents import Aggressive, Conservative, Intermediate
 
@@ -60,3 +61,11 @@ def test_the_opponents_card_shows_only_at_a_showdown():
         "Opponent calls. Opponent shows a King. You lose 2",
         -10,
     )
+
+
+def test_free_losses_leave_the_ceiling_of_wins_and_none_of_reward():
+    options = ["engine=random", "eval.tasks=64", "environment={seat: first, loss: 0}"]
+    found = mage_core.evaluate("kuhn", [*options, "population=[kuhn-aggressive]"])
+    assert found.ceiling == found.blind_ceiling == {"success": pytest.approx(1 / 2)}
+    first = found.attempts[0]
+    assert 5 * first.success <= first.reward <= 10 * first.success

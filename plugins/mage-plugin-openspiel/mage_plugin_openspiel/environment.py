@@ -5,7 +5,7 @@ import random
 from typing import Any, Literal
 
 import attrs
-from attrs.validators import ge, gt
+from attrs.validators import ge, gt, le
 
 from mage_core import Setting, UserError, numbered_tasks, task_number
 from mage_plugin_openspiel.match import Match
@@ -19,6 +19,8 @@ class SpielEnvironment:
     """With `mixed`, the agent moves first in even tasks and second in odd ones."""
     reward_scale: float = attrs.field(default=1.0, validator=gt(0))
     """Multiplies OpenSpiel's returns."""
+    loss: float = attrs.field(default=1.0, validator=[ge(0), le(1)])
+    """The share of a negative return that is charged. Less makes it cheaper to try for wins."""
     max_turns: int = attrs.field(default=100, validator=ge(1))
     """The agent's, in an attempt, invalid ones included."""
 
@@ -40,7 +42,10 @@ class SpielEnvironment:
         return numbered_tasks(split)
 
     def start(self, task: str, rng: random.Random) -> Match:
-        return self.match({"first": 0, "second": 1, "mixed": task_number(task) % 2}[self.seat], rng)
+        player = {"first": 0, "second": 1, "mixed": task_number(task) % 2}[self.seat]
+        match = self.match(player, rng)
+        match.loss = self.loss
+        return match
 
 
 def _playable(environment: object, option: object, name: str) -> None:

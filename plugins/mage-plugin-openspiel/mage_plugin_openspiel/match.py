@@ -43,6 +43,8 @@ class Match:
         self.player = player
         self.moves: list[tuple[int, str]] = []
         """Who played what, without chance."""
+        self.loss = 1.0
+        """The share of a negative return that the agent is charged."""
         self._game = game
         self._traits = _traits(str(game))
         self._reward_scale = reward_scale
@@ -70,9 +72,10 @@ class Match:
 
     def observe(self) -> Observation:
         done, returns = self.state.is_terminal(), self.state.returns()
+        own = returns[self.player]
         total, lead = (
-            returns[self.player] * self._reward_scale,
-            returns[self.player] - returns[1 - self.player],
+            (own * self.loss if own < 0 else own) * self._reward_scale,
+            own - returns[1 - self.player],
         )
         reward, self._paid = total - self._paid, total
         return Observation(

@@ -28,7 +28,8 @@ class SolvedEnvironment(SpielEnvironment):
             for chance, opponent in opponents
         ]
         best = _Solver(is_open(self.spiel)).value(worlds)
-        return {"success": best.success, "reward": best.chips * self.reward_scale}
+        priced = {"reward": best.chips * self.reward_scale} if self.loss == 1 else {}
+        return {"success": best.success} | priced
 
 
 class _World(NamedTuple):

@@ -1,13 +1,11 @@
 """Tic-Tac-Toe in words. Cells are 0 to 8, by rows."""
 
 import random
-from collections.abc import Sequence
 from typing import Literal
 
 import attrs
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt
 
-from mage_core import Chances, Observation
 from mage_plugin_openspiel import Match, SolvedEnvironment
 
 MARKS = "XO"
@@ -22,8 +20,6 @@ class TicTacToe(SolvedEnvironment):
     max_turns: int = attrs.field(default=8, validator=ge(1))
     show: Literal["board", "moves"] = "board"
     """`moves` tells only the opponent's last move, in a fraction of the tokens."""
-    loss: float = attrs.field(default=1.0, validator=[ge(0), le(1)])
-    """What a loss costs, as a share of what a win pays. Less makes it cheaper to try for wins."""
 
     rules = "Tic-Tac-Toe. The rows of cells are 012, 345 and 678. X starts. Three in a line win."
 
@@ -32,23 +28,10 @@ class TicTacToe(SolvedEnvironment):
 
     def match(self, player: int, rng: random.Random) -> Match:
         wording = Board if self.show == "board" else Moves
-        match = wording(self.spiel, player, self.reward_scale, rng)
-        match.loss = self.loss
-        return match
-
-    def solve(
-        self, opponents: Sequence[tuple[float, Chances]], later: bool
-    ) -> dict[str, float] | None:
-        return super().solve(opponents, later) if self.loss == 1 else None
+        return wording(self.spiel, player, self.reward_scale, rng)
 
 
 class Board(Match):
-    loss = 1.0
-
-    def observe(self) -> Observation:
-        seen = super().observe()
-        return attrs.evolve(seen, reward=seen.reward * self.loss) if seen.reward < 0 else seen
-
     def describe(self, player: int) -> str:
         marks = {cell: MARKS[mover] for mover, cell in self.moves}
         rows = (" ".join(marks.get(cell, cell) for cell in row) for row in ("012", "345", "678"))
