@@ -9,7 +9,11 @@ from mage_plugin_sokoban.environment import Sokoban
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
     here = Path(__file__).parent
-    return {"sokoban": here / "sokoban.yaml", "paper/sokoban": here / "paper.yaml"}
+    return {
+        "sokoban": here / "sokoban.yaml",
+        "paper/sokoban": here / "paper.yaml",
+        "sokoban/boxes": here / "boxes.yaml",
+    }
 
 
 @hookimpl

@@ -6,6 +6,7 @@ import random
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import attrs
 from attrs.validators import ge, le, optional
@@ -20,6 +21,11 @@ SPELLINGS = {spelling: move for move in MOVES for spelling in (move, move[0])}
 REMARKS = tuple(f"start with {move}" for move in MOVES)
 MOVE_COST, BOX_REWARD, SOLVED_REWARD = 0.1, 1.0, 10.0
 TEST_ONE_IN = 5
+LEGENDS = {
+    "board": "# is a wall, _ floor, @ you, $ a box, . a target, * a box on a target and + you on a "
+    "target.",
+    "sight": "You see each way as far as the wall. A box on a target is done.",
+}
 
 
 @attrs.frozen
@@ -40,11 +46,12 @@ class Sokoban:
     """The most that one action holds."""
     max_turns: int = attrs.field(default=7, validator=ge(1))
     """Raise it for large rooms and level files."""
+    show: Literal["board", "sight"] = "board"
+    """`sight` tells in words only what lies in line with the player, for small models."""
 
-    rules = (
-        "Sokoban. Push every box onto a target. You can't pull. # is a wall, _ floor, @ you, "
-        "$ a box, . a target, * a box on a target and + you on a target."
-    )
+    @property
+    def rules(self) -> str:
+        return f"Sokoban. Push every box onto a target. You can't pull. {LEGENDS[self.show]}"
 
     def __attrs_post_init__(self) -> None:
         if 2 * self.boxes >= (self.size - 2) ** 2:
@@ -68,7 +75,7 @@ class Sokoban:
         return splits[split]
 
     def start(self, task: str, rng: random.Random) -> "Puzzle":
-        return Puzzle(*self._level(task_number(task)), self.moves_per_turn)
+        return Puzzle(*self._level(task_number(task)), self.moves_per_turn, self.show)
 
     @functools.cached_property
     def _file(self) -> list[Level]:
@@ -87,8 +94,11 @@ class Puzzle:
     room: Room
     position: Position
     moves_per_turn: int
+    show: str
     reward: float = 0.0
     refused: bool = False
+    behind: int | None = None
+    """The cell that the player last left."""
 
     @property
     def solved(self) -> bool:
@@ -101,8 +111,9 @@ class Puzzle:
     def observe(self) -> Observation:
         board, over = self.room.drawn(self.position), self.over
         verdict = "Solved" if self.solved else "No solution is left" if over else "Your moves"
+        view = board if self.show == "board" else self.room.sight(self.position, self.behind)
         return Observation(
-            board,
+            view,
             () if over else _actions(self.moves_per_turn),
             anchor=board,
             reward=self.reward,
@@ -110,7 +121,7 @@ class Puzzle:
             success=self.solved,
             invalid=self.refused,
             remarks=REMARKS,
-            brief="That is not a list of moves.\n" * self.refused + f"{board}\n{verdict}",
+            brief="That is not a list of moves.\n" * self.refused + f"{view}\n{verdict}",
             form=f"1 to {self.moves_per_turn} of up, down, left and right, with commas between",
         )
 
@@ -119,7 +130,9 @@ class Puzzle:
         self.refused = not 0 < len(words) <= self.moves_per_turn or not set(words) <= set(SPELLINGS)
         placed, moves = len(self.position.boxes & self.room.targets), 0
         for word in () if self.refused else words:
+            cell = self.position.player
             self.position, moves = self.room.moved(self.position, SPELLINGS[word]), moves + 1
+            self.behind = self.behind if self.position.player == cell else cell
             if self.over:
                 break
         gained = len(self.position.boxes & self.room.targets) - placed

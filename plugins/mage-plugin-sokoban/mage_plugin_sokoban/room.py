@@ -1,6 +1,7 @@
 """The rules of Sokoban. A cell is a number: its row times the room's width, plus its column."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
@@ -83,6 +84,21 @@ class Room:
 
         cells = "".join(map(symbol, range(self.width * self.height)))
         return "\n".join(cells[n : n + self.width] for n in range(0, len(cells), self.width))
+
+    def sight(self, position: Position, behind: int | None) -> str:
+        """The cells between the player and the wall, in each direction that has any."""
+
+        def word(cell: int) -> str:
+            plain, on_target = ("box", "done") if cell in position.boxes else ("floor", "target")
+            return on_target if cell in self.targets else plain
+
+        def ahead(step: int) -> list[str]:
+            cells = itertools.count(position.player + step, step)
+            seen = [*itertools.takewhile(self.floor.__contains__, cells)]
+            return ["back"] if seen[:1] == [behind] else [*map(word, seen)]
+
+        lines = ([*words, move] for move, step in self.moves.items() if (words := ahead(step)))
+        return ", ".join(map(" ".join, lines))
 
     def _is_free(self, cell: int, boxes: frozenset[int]) -> bool:
         return cell in self.floor and cell not in boxes

@@ -166,3 +166,19 @@ def test_all_reference_levels_load(reference_data):
     assert [len(read_levels(path)) for path in files] == [155, 135, 1000, 1000, 1000]
     for path in files[:2]:
         assert not any(room.is_hopeless(start) for room, start in read_levels(path))
+
+
+def test_sight_tells_the_lines_to_the_walls_and_the_way_back(saved):
+    level = saved("#######\n# *   #\n# @$ .#\n#     #\n#######\n")
+    puzzle = Sokoban(level, show="sight").start("0", None)
+    seen = [puzzle.observe()]
+    for move in ("right", "left", "up"):
+        puzzle.step(move)
+        seen.append(puzzle.observe())
+    assert [each.text for each in seen] == [
+        "done up, floor down, floor left, box floor target right",
+        "floor up, floor down, back left, box target right",
+        "done up, floor down, floor left, back right",
+        "done up, floor down, floor left, back right",
+    ]
+    assert seen[0].anchor == Sokoban(level).start("0", None).observe().text
