@@ -9,7 +9,11 @@ from mage_plugin_webshop.environment import WebShop
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
     here = Path(__file__).parent
-    return {"webshop": here / "webshop.yaml", "paper/webshop": here / "paper.yaml"}
+    return {
+        "webshop": here / "webshop.yaml",
+        "paper/webshop": here / "paper.yaml",
+        "webshop/outline": here / "outline.yaml",
+    }
 
 
 @hookimpl

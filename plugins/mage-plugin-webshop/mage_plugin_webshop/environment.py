@@ -36,6 +36,10 @@ class WebShop:
     """`product` holds out a fifth of the products, and `paper` the first 500 goals."""
     max_turns: int = attrs.field(default=12, validator=ge(1))
     """In an attempt, invalid ones included."""
+    pay: Literal["success", "score"] = "success"
+    """`score` pays 10 times the score, so that a purchase which fits in part counts too."""
+    show: Literal["page", "outline"] = "page"
+    """`outline` tells only the first results, or the options left to choose, for small models."""
 
     # Without an example, a small model leaves the query empty.
     rules = (
@@ -54,7 +58,7 @@ class WebShop:
         return everything[:PAPER_TEST_GOALS] if split == "test" else everything[PAPER_TEST_GOALS:]
 
     def start(self, task: str, rng: random.Random) -> Game:
-        return self._store.visit(task_number(task))
+        return attrs.evolve(self._store.visit(task_number(task)), pay=self.pay, show=self.show)
 
     @functools.cached_property
     def _store(self) -> Store:

@@ -13,6 +13,7 @@ from mage_plugin_webshop.score import score
 
 SEPARATOR = " [SEP] "
 PER_PAGE = 10
+OUTLINED_RESULTS, OUTLINED_WORDS = 3, 4
 WIN_REWARD = 10.0
 DETAILS = ("Description", "Features", "Reviews")
 REMARKS = ("buy another product", "choose other options", "buy sooner")
@@ -43,6 +44,8 @@ class Visit:
     goals: Goals
     goal: Goal
     winnable: bool
+    pay: str = "success"
+    show: str = "page"
     place: Place = Place()
     refused: bool = False
 
@@ -54,14 +57,15 @@ class Visit:
             brief = f"You bought it. Score: {earned:.2f}"
         else:
             heading = ["WebShop"] * (place.query is None) + ["Instruction:", self.goal.text.strip()]
-            text, brief = SEPARATOR.join(heading + pieces), "\n".join(pieces)
+            text = SEPARATOR.join(heading + pieces)
+            brief = (self.show == "outline" and self._outline(links)) or "\n".join(pieces)
         return Observation(
             text,
             None
             if place.query is None
             else tuple(f"click[{link}]" for link in links if "\n" not in link),
             anchor=repr(attrs.astuple(place)),
-            reward=WIN_REWARD * (earned == 1),
+            reward=WIN_REWARD * (earned if self.pay == "score" else earned == 1),
             done=place.bought,
             success=earned == 1,
             invalid=self.refused,
@@ -98,6 +102,21 @@ class Visit:
             pieces, links = self._item(self.catalogue.product(place.product))
         stripped = [piece.strip() for piece in pieces]
         return ["Back to Search", *stripped], {"back to search": Place()} | links
+
+    def _outline(self, links: dict[str, Place]) -> str:
+        place = self.place
+        if place.query is None or place.detail:
+            return place.detail or "Search"
+        if place.product is not None:
+            names = self.catalogue.product(place.product).option_names.values()
+            left = dict.fromkeys(name for name in names if name not in dict(place.chosen))
+            return f"Choose {', '.join(left)}" if left else "Ready to buy"
+        hits = [(link, to.product) for link, to in links.items() if to.product is not None]
+        lines = (
+            " ".join([f"[{link}]", *self.catalogue.product(number).title.split()[:OUTLINED_WORDS]])
+            for link, number in hits[:OUTLINED_RESULTS]
+        )
+        return "\n".join(lines) or "No results"
 
     def _results(self, query: str) -> tuple[list[str], dict[str, Place]]:
         page, hits = self.place.page, self.catalogue.search(query)

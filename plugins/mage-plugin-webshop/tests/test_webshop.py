@@ -21,8 +21,8 @@ def data(tmp_path):
     return shutil.copytree(DEMO, tmp_path / "my shop")
 
 
-def visit_for(words, data=None):
-    shop = WebShop(data)
+def visit_for(words, data=None, **options):
+    shop = WebShop(data, **options)
     tasks = [*shop.tasks("train"), *shop.tasks("test")]
     visits = (shop.start(str(task), random.Random(0)) for task in tasks)
     return next(visit for visit in visits if words in visit.goal.text)
@@ -133,3 +133,19 @@ def test_missing_or_broken_data_is_explained(data, monkeypatch, name, text, mess
     (data / name).write_text(text) if text else (data / name).unlink()
     with pytest.raises(UserError, match=message):
         WebShop(data).tasks("train")
+
+
+def test_paying_the_score_rewards_a_purchase_that_fits_in_part():
+    visit = visit_for("dishwasher safe mugs with color: blue", pay="score")
+    seen = after(visit, "search[Ceramic mugs]", "click[demo01]", "click[buy now]")
+    assert (seen.reward, seen.success) == (pytest.approx(20 / 3), False)
+
+
+def test_an_outline_shortens_the_pages_and_keeps_their_links():
+    outlined, plain = visit_for("mugs", show="outline"), visit_for("mugs")
+    actions = ["search[zzz]", "search[tea]", "search[ceramic mugs]", "click[demo01]", "click[blue]"]
+    seen = [after(outlined, action) for action in actions]
+    nothing, teas, _, unchosen, chosen = (each.shown for each in seen)
+    assert (nothing, unchosen, chosen) == ("No results", "Choose color", "Ready to buy")
+    assert teas == "[demo20] Chamomile Tea\n[demo17] Jasmine Tea\n[demo18] Ginger Tea"
+    assert [each.actions for each in seen] == [after(plain, action).actions for action in actions]
