@@ -4,9 +4,9 @@ import mage_core
 from mage_core.registry import Registry
 
 # These need data, so their plugins' tests run them.
-ELSEWHERE = {"alfworld", "paper/alfworld", "paper/webshop"}
+ELSEWHERE = {"alfworld", "alfworld/fetch", "paper/alfworld", "paper/webshop"}
 RECIPES = sorted(Registry().provided("recipe").keys() - ELSEWHERE - {"paper/common"})
-STUDIES = ("rps/", "kuhn/", "tictactoe/", "doors/")
+STUDIES = ("rps/", "kuhn/", "tictactoe/", "doors/", "sokoban/", "webshop/")
 
 
 @pytest.mark.parametrize(

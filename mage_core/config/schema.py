@@ -88,6 +88,8 @@ class Train:
     """In each step."""
     group_size: int = attrs.field(default=8, validator=ge(1))
     """Meta-episodes that share a task, its chance and an opponent."""
+    split: str = "train"
+    """The tasks to draw from. Keep them apart from those of `eval.split`."""
     mix_opponents: bool = False
     """Draws an opponent for each meta-episode, not for each group."""
     overlap: bool = False

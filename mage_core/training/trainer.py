@@ -33,7 +33,9 @@ class Trainer:
         self._config = config
         self._engines = engines
         self._team = engines.model.team
-        self._rollouts = Rollouts(config, engines, "train", attempts, sampling, self._team)
+        self._rollouts = Rollouts(
+            config, engines, config.train.split, attempts, sampling, self._team
+        )
         self.policy = engines.model.policy
         self._learner = optimizer.start(self.policy)
         self._exact: bool = getattr(engines(), "exact", config.engine.exact)

@@ -9,7 +9,11 @@ from mage_plugin_alfworld.environment import AlfWorld
 @hookimpl
 def mage_recipes() -> dict[str, Path]:
     here = Path(__file__).parent
-    return {"alfworld": here / "alfworld.yaml", "paper/alfworld": here / "paper.yaml"}
+    return {
+        "alfworld": here / "alfworld.yaml",
+        "paper/alfworld": here / "paper.yaml",
+        "alfworld/fetch": here / "fetch.yaml",
+    }
 
 
 @hookimpl

@@ -9,13 +9,12 @@ from typing import Literal
 import attrs
 from attrs.validators import ge, optional
 
-from mage_core import Observation, UserError
+from mage_core import UserError
 from mage_plugin_alfworld.games import GAME_FILE, games_folder, solvable_tasks, task_type
-from mage_plugin_alfworld.workers import Scene, Workers, shared_workers
+from mage_plugin_alfworld.visit import OutlinedVisit, Visit
+from mage_plugin_alfworld.workers import shared_workers
 
-WIN_REWARD = 10.0
 MAX_DEFAULT_WORKERS = 8
-REMARKS = ("search the same places", "search other places")
 
 
 @attrs.frozen
@@ -30,6 +29,10 @@ class AlfWorld:
     """In an attempt, invalid ones included."""
     workers: int | None = attrs.field(default=None, validator=optional(ge(1)))
     """Processes that run TextWorld: by default one a core, and at most 8."""
+    show: Literal["text", "outline"] = "text"
+    """`outline` tells only what is held and what can be done on the spot, for small models."""
+    find_reward: float = attrs.field(default=0.0, validator=ge(0))
+    """Paid for first picking up the task's kind of thing, to start a model that never wins."""
 
     # The two grammars have different verbs, so the rules name none.
     rules = "You are in a house. Do the task, with one command at a time."
@@ -38,15 +41,15 @@ class AlfWorld:
         tasks = solvable_tasks(self._folder(), "valid_seen" if split == "test" else split)
         return [task for task in tasks if not self.task_types or task_type(task) in self.task_types]
 
-    async def start(self, task: str, rng: random.Random) -> "Visit":
+    async def start(self, task: str, rng: random.Random) -> Visit:
         game = self._folder() / task / GAME_FILE
         if not game.is_file():
             raise UserError(f"there is no game {game}. A task is written split/task/trial.")
         workers = shared_workers(self.workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS))
         scene = await workers.start(game)
-        return Visit(
-            workers, game, scene.text.rpartition("\n")[2], task_type(task), scene, scene.text
-        )
+        goal = scene.text.rpartition("\n")[2]
+        visit = Visit if self.show == "text" else OutlinedVisit
+        return visit(workers, game, task, goal, self.find_reward, scene)
 
     def _folder(self) -> Path:
         folder = games_folder(self.data)
@@ -57,36 +60,3 @@ class AlfWorld:
                 "`textworld`. It compiles for some minutes."
             )
         return folder
-
-
-@attrs.define
-class Visit:
-    workers: Workers
-    game: Path
-    goal: str
-    category: str | None
-    scene: Scene
-    text: str
-    refused: bool = False
-
-    def observe(self) -> Observation:
-        won = self.scene.won
-        return Observation(
-            self.text,
-            tuple(self.scene.commands),
-            anchor=self.scene.key,
-            reward=WIN_REWARD * won,
-            done=won,
-            success=won,
-            invalid=self.refused,
-            remarks=REMARKS,
-            goal=self.goal,
-            brief=self.text.removesuffix(self.goal).rpartition("=-")[2].strip(),
-            category=self.category,
-        )
-
-    async def step(self, action: str) -> None:
-        self.refused = action not in self.scene.commands
-        if not self.refused:
-            self.scene = await self.workers.step(self.game, self.scene, action)
-        self.text = "Nothing happens." if self.refused else self.scene.text

@@ -35,6 +35,11 @@ def task_type(task: str) -> str | None:
     return TASK_TYPES.get(Path(task).parent.name.partition("-")[0])
 
 
+def task_thing(task: str) -> str:
+    """The kind of thing that is to be carried, which follows the type."""
+    return Path(task).parent.name.partition("-")[2].partition("-")[0].lower()
+
+
 @functools.cache
 def solvable_tasks(folder: Path, split: str) -> tuple[str, ...]:
     """The games that ALFWorld's own loader keeps."""

@@ -1,7 +1,8 @@
 """One game on TextWorld's logic, able to jump to any state. Only a worker may import this.
 
 TextWorld's own environment translates a game four times before its first step, and parses the
-same grammar rules again at each step. Importing this module makes it remember both.
+same grammar rules again at each step. Importing this module makes it remember both, and keeps it
+from copying the entities, which it only reads, for every word that it says.
 """
 
 import copy
@@ -30,6 +31,7 @@ _parsed = functools.lru_cache(1024)(textgen._parse_and_convert)
 # The second translation serves only the planner's search, which is never asked for.
 fast_downward.pddl2sas = lambda domain, problem, **_: _translated(domain, problem)
 textgen._parse_and_convert = lambda *given, **named: copy.deepcopy(_parsed(*given, **named))
+textgen.copy_context = lambda old: old | {key: dict(old[key]) for key in ("variables", "mapping")}
 Rule.parse_conjunctive_query = functools.lru_cache(1024)(Rule.parse_conjunctive_query)
 
 

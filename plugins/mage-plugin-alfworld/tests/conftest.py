@@ -53,6 +53,7 @@ def house(tmp_path):
         "train/pick_and_place_with_movable_recep-Mug-Box-Bed-1/a": True,
         "valid_seen/pick_and_place_simple-Mug-None-Bed-2/a": True,
         "valid_seen/pick_two_obj_and_place-Mug-None-Bed-2/a": True,
+        "valid_train/pick_and_place_simple-Mug-None-Bed-4/a": True,
         "valid_unseen/pick_and_place_simple-Mug-None-Bed-3/a": True,
     }.items():
         folder = tmp_path / "my data/json_2.1.1" / task

@@ -28,7 +28,7 @@ def test_things_are_numbered_downwards():
 
 def test_only_solvable_games_of_the_six_types_are_tasks(house):
     assert solvable_tasks(house / "json_2.1.1", "train") == (TASK,)
-    with pytest.raises(UserError, match="It has: train, valid_seen, valid_unseen"):
+    with pytest.raises(UserError, match="It has: train, valid_seen, valid_train, valid_unseen"):
         solvable_tasks(house / "json_2.1.1", "dev")
 
 
@@ -49,6 +49,27 @@ class TestOnTextWorld:
         assert first["observation"].endswith("Your task is to: bring the mug to the bed.")
         assert (refused["observation"], refused["actions"]) == ("Nothing happens.", SOLUTION[:1])
         assert (last["reward"], last["done"], last["success"]) == (10, True, True)
+
+    def test_an_outline_tells_what_is_held_and_a_find_is_paid_once(self, house):
+        async def play():
+            visit = await AlfWorld(house, show="outline", find_reward=3).start(TASK, None)
+            for action in [*SOLUTION[:2], "move mug 2 to desk 1", *SOLUTION[1:]]:
+                await visit.step(action)
+                seen.append(visit.observe())
+
+        seen = []
+        asyncio.run(play())
+        assert [each.reward for each in seen] == [0, 3, 0, 0, 0, 10]
+        assert [each.measures["found"] for each in seen] == [0, 1, 1, 1, 1, 1]
+        assert (seen[0].shown, seen[4].shown) == (
+            "Can: take mug.",
+            "Holding mug. Can: move mug to bed.",
+        )
+
+    def test_training_draws_from_its_own_split(self, run_a_step, house, tmp_path):
+        run_a_step("alfworld", f"environment.data={house}", "train.split=valid_train")
+        kept = "".join(path.read_text() for path in tmp_path.glob("run/trajectories/*"))
+        assert ("Bed-4/a" in kept, "Bed-1/a" in kept) == (True, False)
 
     def test_no_transition_is_computed_twice(self, rollout, house, monkeypatch):
         asked, ask = [], Worker.ask
@@ -111,7 +132,7 @@ class TestOnTextWorld:
         with pytest.raises(UserError, match=r"can't play .*Bed-1/b"):
             asyncio.run(AlfWorld(house, workers=1).start(TASK[:-1] + "b", None))
 
-    @pytest.mark.parametrize("recipe", ["alfworld", "paper/alfworld"])
+    @pytest.mark.parametrize("recipe", ["alfworld", "alfworld/fetch", "paper/alfworld"])
     def test_the_recipes_run_a_step(self, run_a_step, house, recipe):
         run_a_step(recipe, f"environment.data={house}")
 
