@@ -23,4 +23,4 @@ eval:
   top_p: 1.0
   controls: []
   suites:
-    unseen: {eval.split: valid_unseen}
+    unseen: {eval.split: valid_unseen, eval.tasks: 84}

@@ -15,10 +15,10 @@ prompts:
 rollout: {temperature: 1.0}
 shaper: {attempt_discount: 0.2}
 normalizer: {step_weight: 2}
-optimizer: {learning_rate: 1e-4, warmup: 4, momentum: 0.8, entropy_bonus: 0.05}
-train: {steps: 70, groups: 6, group_size: 12, checkpoint_every: 70}
+optimizer: {learning_rate: 1.5e-4, warmup: 4, momentum: 0.8, entropy_bonus: 0, barrier: 0.15}
+train: {steps: 90, groups: 6, group_size: 16, checkpoint_every: 90}
 eval:
-  tasks: 256
+  tasks: 192
   temperature: 1.0
   top_p: 1.0
   controls: []

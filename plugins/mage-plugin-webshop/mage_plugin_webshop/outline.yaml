@@ -21,4 +21,4 @@ rollout: {temperature: 0.6, max_response_tokens: 28}
 shaper: {attempt_discount: 0.2}
 optimizer: {warmup: 2, momentum: 0.8}
 train: {steps: 40, groups: 3, group_size: 4, checkpoint_every: 40}
-eval: {tasks: 64, controls: []}
+eval: {tasks: 96, controls: []}
