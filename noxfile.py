@@ -96,7 +96,8 @@ def bench(session: nox.Session) -> None:
 @nox.session
 def evidence(session: nox.Session) -> None:
     """The studies of docs/results.md, or those that are named. All take hours."""
-    with_groups(session, ["bench"], "python", "tests/benchmarks/evidence.py", *session.posargs)
+    script = "tests/benchmarks/evidence.py"
+    with_groups(session, ["bench", "alfworld"], "python", script, *session.posargs)
 
 
 @nox.session

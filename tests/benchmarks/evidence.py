@@ -1,19 +1,24 @@
 """Runs the studies of docs/results.md, prints their tables, and draws their plots.
 
-python tests/benchmarks/evidence.py [STUDY ...] [--runs DIR] [--jobs N]
+python tests/benchmarks/evidence.py [STUDY ...] [--runs DIR] [--jobs N] [--webshop DIR]
+
+ALFWorld's games are found by $ALFWORLD_DATA.
 """
 
 import argparse
-import json
 from pathlib import Path
+from statistics import fmean
 
+import attrs
 import matplotlib.pyplot as plt
 
 import mage_core
 from mage_core.cli.tables import titled
 from mage_core.cli.terminal import reporting
 from mage_core.evaluation.intervals import estimate
+from mage_core.evaluation.results import Evaluation
 from mage_core.folders.ablation import AblationFolder
+from mage_core.folders.run import RunFolder
 
 DOCS = Path(__file__).parents[2] / "docs"
 SEEDS = {
@@ -21,11 +26,31 @@ SEEDS = {
     "kuhn/chips": 3,
     "kuhn/wins": 3,
     "tictactoe/first-seat": 3,
+    "sokoban/boxes": 3,
+    "alfworld/fetch": 3,
+    "webshop/outline": 3,
     "rps/methods": 10,
     "doors/cost": 10,
     "doors/ablations": 10,
     "doors/prizes": 10,
 }
+
+
+def lines(study, cell, name):
+    """Of one of a run's files, by seed."""
+    folder = AblationFolder(study.path)
+    return {
+        seed: RunFolder(folder.cell(cell.labels, seed)).lines(name) for seed in cell.evaluations
+    }
+
+
+def untrained(study):
+    def start(cell):
+        runs = lines(study, cell, "evaluations")
+        firsts = {seed: Evaluation.from_data(each[0]) for seed, each in runs.items()}
+        return attrs.evolve(cell, evaluations=firsts)
+
+    return attrs.evolve(study, cells=[*map(start, study.cells)])
 
 
 def band(axes, label, points):
@@ -54,10 +79,8 @@ def chips(axes, study):
 
 def methods(axes, study):
     for cell in study.cells:
-        folders = (AblationFolder(study.path).cell(cell.labels, seed) for seed in cell.evaluations)
-        runs = [(folder / "metrics.jsonl").read_text().splitlines() for folder in folders]
-        steps = enumerate(zip(*runs, strict=True), 1)
-        wins = {n: [100 * json.loads(x)["success_by_attempt"][-1] for x in xs] for n, xs in steps}
+        steps = enumerate(zip(*lines(study, cell, "metrics").values(), strict=True), 1)
+        wins = {n: [100 * x["success_by_attempt"][-1] for x in xs] for n, xs in steps}
         band(axes, cell.labels["learner"], wins)
     axes.set(xlabel="step", ylabel="last attempts won in training, %")
 
@@ -75,7 +98,23 @@ def cost(axes, study):
     axes.set(xlabel="cost of looking", ylabel="reward in three attempts")
 
 
-PLOTS = {"kuhn/chips": chips, "rps/methods": methods, "doors/cost": cost}
+def learning(axes, *studies):
+    for label, study in zip(
+        ("Tic-Tac-Toe", "Sokoban", "ALFWorld", "WebShop"), studies, strict=True
+    ):
+        runs = lines(study, study.cells[0], "metrics").values()
+        wins = [[100 * step["success_by_attempt"][0] for step in run] for run in runs]
+        ends = range(10, len(wins[0]) + 1, 10)
+        band(axes, label, {end: [fmean(run[end - 10 : end]) for run in wins] for end in ends})
+    axes.set(xlabel="step", ylabel="first attempts won in training, %", ylim=0)
+
+
+PLOTS = {
+    chips: ["kuhn/chips"],
+    methods: ["rps/methods"],
+    cost: ["doors/cost"],
+    learning: ["tictactoe/first-seat", "sokoban/boxes", "alfworld/fetch", "webshop/outline"],
+}
 
 
 def main():
@@ -83,18 +122,25 @@ def main():
     parser.add_argument("studies", nargs="*", default=list(SEEDS))
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--webshop", type=Path, help="the folder of WebShop's official files")
     arguments = parser.parse_args()
+    if "webshop/outline" in arguments.studies and not arguments.webshop:
+        parser.error("webshop/outline needs --webshop")
+    studies = {}
     for name in arguments.studies:
-        stem = Path(name).name
-        where = {"out": arguments.runs / f"ablate-{stem}", "jobs": arguments.jobs}
+        data = {"environment.data": str(arguments.webshop)} if name == "webshop/outline" else {}
+        where = {"out": arguments.runs / f"ablate-{Path(name).name}", "jobs": arguments.jobs}
         with reporting() as progress:
-            study = mage_core.ablate(name, seeds=SEEDS[name], **where, progress=progress)
-        print(f"{name}\n{titled(study.table())}\n", flush=True)
-        if name in PLOTS:
+            study = mage_core.ablate(name, data, seeds=SEEDS[name], **where, progress=progress)
+        studies[name] = study
+        for title, each in {"untrained": untrained(study), "trained": study}.items():
+            print(f"{name}, {title}\n{titled(each.table())}\n", flush=True)
+    for plot, names in PLOTS.items():
+        if studies.keys() >= set(names):
             figure, axes = plt.subplots(figsize=(6.4, 3.2), layout="constrained")
-            PLOTS[name](axes, study)
+            plot(axes, *map(studies.get, names))
             figure.legend(loc="outside right upper", frameon=False)
-            figure.savefig(DOCS / f"{stem}.png", dpi=110)
+            figure.savefig(DOCS / f"{plot.__name__}.png", dpi=110)
 
 
 if __name__ == "__main__":
