@@ -26,6 +26,7 @@ SEEDS = {
     "kuhn/chips": 3,
     "kuhn/wins": 3,
     "tictactoe/first-seat": 3,
+    "tictactoe/corner": 3,
     "sokoban/boxes": 3,
     "alfworld/fetch": 3,
     "webshop/outline": 3,

@@ -15,6 +15,7 @@ def mage_recipes() -> dict[str, Path]:
         "tictactoe": here / "tictactoe.yaml",
         "paper/tictactoe": here / "paper.yaml",
         "tictactoe/first-seat": here / "first-seat.yaml",
+        "tictactoe/corner": here / "corner.yaml",
     } | ablations
 
 
