@@ -43,7 +43,7 @@ async def on_the_plugin():
     for task, group in attempts.items():
         for actions in group:
             visit = await environment.start(task, None)
-            texts += [await visit.step(action) or visit.text for action in actions]
+            texts += [await visit.step(action) or visit.observe().text for action in actions]
     return texts
 
 
