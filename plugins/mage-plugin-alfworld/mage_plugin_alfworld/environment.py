@@ -10,7 +10,13 @@ import attrs
 from attrs.validators import ge, optional
 
 from mage_core import UserError
-from mage_plugin_alfworld.games import GAME_FILE, games_folder, solvable_tasks, task_type
+from mage_plugin_alfworld.games import (
+    GAME_FILE,
+    games_folder,
+    solvable_tasks,
+    task_thing,
+    task_type,
+)
 from mage_plugin_alfworld.visit import OutlinedVisit, Visit
 from mage_plugin_alfworld.workers import shared_workers
 
@@ -49,7 +55,9 @@ class AlfWorld:
         scene = await workers.start(game)
         goal = scene.text.rpartition("\n")[2]
         visit = Visit if self.show == "text" else OutlinedVisit
-        return visit(workers, game, task, goal, self.find_reward, scene)
+        return visit(
+            workers, game, task_type(task), task_thing(task), goal, self.find_reward, scene
+        )
 
     def _folder(self) -> Path:
         folder = games_folder(self.data)

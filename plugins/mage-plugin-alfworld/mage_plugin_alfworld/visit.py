@@ -6,7 +6,6 @@ from pathlib import Path
 import attrs
 
 from mage_core import Observation
-from mage_plugin_alfworld.games import task_thing, task_type
 from mage_plugin_alfworld.workers import Scene, Workers
 
 WIN_REWARD = 10.0
@@ -18,7 +17,8 @@ IDLE_VERBS = ("close", "examine", "look", "inventory", "help")
 class Visit:
     workers: Workers
     game: Path
-    task: str
+    category: str | None
+    thing: str
     goal: str
     find_reward: float
     scene: Scene
@@ -40,7 +40,7 @@ class Visit:
             remarks=REMARKS,
             goal=self.goal,
             brief=self.brief(text),
-            category=task_type(self.task),
+            category=self.category,
             measures={"found": float(self.found)},
         )
 
@@ -52,7 +52,7 @@ class Visit:
         verb, *things = action.split()
         if verb in ("take", "move", "put"):
             self.held = things[0] if verb == "take" else None
-        finds = not self.found and self.held == task_thing(self.task)
+        finds = not self.found and self.held == self.thing
         self.found |= finds
         self.reward = WIN_REWARD * self.scene.won + self.find_reward * finds
 

@@ -58,7 +58,7 @@ class Visit:
         else:
             heading = ["WebShop"] * (place.query is None) + ["Instruction:", self.goal.text.strip()]
             text = SEPARATOR.join(heading + pieces)
-            brief = (self.show == "outline" and self._outline(links)) or "\n".join(pieces)
+            brief = self._outline(links) if self.show == "outline" else "\n".join(pieces)
         return Observation(
             text,
             None
