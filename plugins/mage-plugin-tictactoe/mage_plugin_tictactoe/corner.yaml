@@ -1,4 +1,4 @@
-# The first seat with a hint at the opening, so that no run settles on the centre.
+# The first seat with a hint at the opening, against settling on the centre.
 extends: tictactoe/first-seat
 seed: 20
 prompts:
